@@ -18,13 +18,15 @@ from flint import fmpq_mpoly
 
 from symident import budget
 from symident.algebra.polynomials import Polynomials, Terms, evaluate
-from symident.algebra.quotients import coefficients, product
-from symident.algebra.rings import Array, Ring
+from symident.algebra.quotients import coefficients, factors, product
+from symident.algebra.retractions import Retraction
+from symident.algebra.rings import Array, Residues, Ring
 from symident.budget import processes
 from symident.errors import UnsettledError
 
 _MAX_VERTICES = 4_096
 _LIGHT_TERMS = 400
+_SHORT_TERMS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +51,46 @@ class Relation:
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """An irreducible set of solutions. With no relations it is the whole space."""
+    """An irreducible set of solutions. With nothing `solved` or retracted it is the whole space.
 
-    relations: tuple[Relation, ...] = ()
+    Each retraction holds variables of its own, which no other does and no relation does.
+    """
+
+    solved: tuple[Relation, ...] = ()
+    retractions: tuple[Retraction, ...] = ()
+
+    @property
+    def is_triangular(self) -> bool:
+        """Whether `relations` define it, so that the variables that are no pivots are free."""
+        return not self.retractions
+
+    @property
+    def relations(self) -> tuple[Relation, ...]:
+        if self.retractions:
+            raise UnsettledError("The restrictions cannot be solved for one table entry at a time.")
+        return self.solved
+
+    @property
+    def codimension(self) -> int:
+        return len(self.solved) + sum(each.codimension for each in self.retractions)
 
     @property
     def pivots(self) -> list[int]:
-        return [relation.pivot for relation in self.relations]
+        """The variables that `complete` changes. It changes no point of the piece."""
+        retracted = [i for each in self.retractions for i in each.pivots]
+        return [relation.pivot for relation in self.solved] + retracted
+
+    @property
+    def involved(self) -> list[int]:
+        """The variables that its equations hold."""
+        held = {i for relation in self.solved for monomial in relation.terms for i in monomial}
+        return sorted(held.union(*(each.block.entries for each in self.retractions)))
+
+    def meet(self, other: "Piece") -> "Piece":
+        """Return the intersection with a piece whose equations hold other variables."""
+        if not set(self.involved).isdisjoint(other.involved):
+            raise UnsettledError
+        return Piece(self.solved + other.solved, self.retractions + other.retractions)
 
     @property
     def complexity(self) -> int:
@@ -71,29 +106,37 @@ class Piece:
 
         depths: dict[int, int] = {}
         layers: Counter[int] = Counter()
-        for relation in reversed(self.relations):
+        for relation in reversed(self.solved):
             inputs = (i for monomial in relation.terms for i in monomial)
             depths[relation.pivot] = 1 + max(depths.get(i, 0) for i in inputs)
             layers[depths[relation.pivot]] += one(relation.terms)
-        return math.prod(layers.values())
+        return math.prod(layers.values()) + sum(each.complexity for each in self.retractions)
 
     def complete(self, ring: Ring, points: Array) -> Array:
         """Return the points (a column each) with their pivots set from their free entries."""
         points = points.copy()
-        for relation in reversed(self.relations):
+        for relation in reversed(self.solved):
             inverse = ring.inverse(evaluate(relation.slope, ring, points))
             ratio = ring.mul(evaluate(relation.offset, ring, points), inverse)
             points[relation.pivot] = ring.reduce(-ratio)
+        for retraction in self.retractions:
+            points[retraction.pivots] = retraction(ring, points)
         return points
 
     def measure(self, ring: Ring, points: Array, gradient: bool) -> tuple[Array, Array]:
-        """Return the relations as (point, row), and any derivatives as (entry, point, row)."""
-        values: Array = np.empty((points.shape[1], len(self.relations)), dtype=ring.dtype)
+        """Return equations as (point, row), and any derivatives as (entry, point, row).
+
+        On the piece, the derivatives' kernel is the tangent space.
+        """
+        values: Array = np.empty((points.shape[1], len(self.solved)), dtype=ring.dtype)
         gradients = ring.lift(np.zeros((len(points) if gradient else 0, *values.shape), np.int64))
-        for k, relation in enumerate(self.relations):
+        for k, relation in enumerate(self.solved):
             values[:, k] = evaluate(relation.terms, ring, points)
             for i, derivative in relation.gradient.items() if gradient else ():
                 gradients[i, :, k] = evaluate(derivative, ring, points)
+        for retraction in self.retractions:
+            gaps, slopes = retraction.measure(ring, points, gradient)
+            values, gradients = np.hstack([values, gaps]), np.dstack([gradients, slopes])
         return values, gradients
 
 
@@ -122,6 +165,29 @@ def decompose(
     ]
 
 
+def through(equations: list[fmpq_mpoly], ring: Polynomials, field: Residues, point: Array) -> Piece:
+    """Return a piece of the solutions, by following only the factors that are zero at a point.
+
+    Raises `UnsettledError` as soon as a polynomial is not short.
+    """
+
+    def vanishes(polynomial: fmpq_mpoly) -> bool:
+        return not evaluate(ring.to_terms(polynomial), field, point).any()
+
+    relations = []
+    while equations := sorted(filter(len, equations), key=len):
+        first, *rest = equations
+        if len(first) > _SHORT_TERMS or len(equations[-1]) > _SHORT_TERMS**2:
+            raise UnsettledError
+        options = [factor for factor, _ in factors(first)[1] if vanishes(factor)]
+        if not options:
+            raise UnsettledError
+        pivot, slope, offset = _linear_form(options[0])
+        relations.append(Relation(ring.numbers[pivot], ring.to_terms(slope), ring.to_terms(offset)))
+        equations = [_substitute(equation, pivot, slope, offset) for equation in rest]
+    return Piece(tuple(relations))
+
+
 _Chain = list[tuple[int, fmpq_mpoly, fmpq_mpoly]]
 
 
@@ -144,11 +210,11 @@ class _Splitter:
             return
         first, *rest = sorted(equations, key=len)
         terms, is_long = self.ring.to_terms(first), len(first) > _LIGHT_TERMS
-        factors = processes.call(_factors, terms, self.ring.numbers, heavy=is_long)
-        for factor in map(self.ring.from_terms, factors):
+        parts = processes.call(_factors, terms, self.ring.numbers, heavy=is_long)
+        for factor in map(self.ring.from_terms, parts):
             if self._never_zero(factor, nonzero):
                 continue
-            pivot, slope, offset = self._linear_form(factor)
+            pivot, slope, offset = _linear_form(factor)
             yield from self.split(
                 [_substitute(p, pivot, slope, offset) for p in rest],
                 [_substitute(p, pivot, slope, offset) for p in [*nonzero, slope]],
@@ -156,13 +222,6 @@ class _Splitter:
             )
             if len(chain) + 2 <= self.codimension:
                 yield from self.split([slope, offset, *rest], nonzero, chain)
-
-    def _linear_form(self, factor: fmpq_mpoly) -> tuple[int, fmpq_mpoly, fmpq_mpoly]:
-        slopes = {k: factor.derivative(k) for k, d in enumerate(factor.degrees()) if d == 1}
-        if not slopes:
-            raise UnsettledError
-        pivot = min(slopes, key=lambda k: (len(slopes[k]), slopes[k].total_degree(), -k))
-        return pivot, slopes[pivot], factor.subs({pivot: 0})
 
     def _never_zero(self, factor: fmpq_mpoly, nonzero: list[fmpq_mpoly]) -> bool:
         """A polynomial that is affine on each simplex is an average of its values at vertices."""
@@ -183,6 +242,14 @@ class _Splitter:
             if {1, -1} <= signs:
                 return False
         return True
+
+
+def _linear_form(factor: fmpq_mpoly) -> tuple[int, fmpq_mpoly, fmpq_mpoly]:
+    slopes = {k: factor.derivative(k) for k, d in enumerate(factor.degrees()) if d == 1}
+    if not slopes:
+        raise UnsettledError
+    pivot = min(slopes, key=lambda k: (len(slopes[k]), slopes[k].total_degree(), -k))
+    return pivot, slopes[pivot], factor.subs({pivot: 0})
 
 
 def _factors(terms: Terms, numbers: Sequence[int]) -> list[Terms]:
