@@ -7,7 +7,7 @@ short polynomials, they are, since more engines can use that form.
 
 import contextlib
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from symident.errors import UnsettledError
 from symident.model import rational
 from symident.model.expressions import Expr, Names
 from symident.model.queries import Knowledge
+from symident.model.restrictions import Restriction
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 
@@ -40,28 +41,76 @@ class _Group(NamedTuple):
     binomials: Sequence[Binomial]
 
 
-def other_equations(knowledge: Knowledge) -> list[Known]:
-    """Return the known equations that are not the cells of a restriction."""
+class Split(NamedTuple):
+    """Some pieces that cover a model's laws.
+
+    Each is the intersection of `rescaled` with a piece of the other equations. That one is defined
+    by the `restrictions` and the `ratios`.
+    """
+
+    pieces: list[Piece]
+    rescaled: Piece = Piece()
+    restrictions: Sequence[Restriction] = ()
+    ratios: Sequence[Known] = ()
+
+
+def pieces(
+    layout: Layout,
+    knowledge: Knowledge,
+    tables_of: Callable[[Sequence[Known]], Sequence[Collection[str]]],
+    decomposed: Callable[[Sequence[Known]], list[Piece]],
+) -> Split:
+    """Split a model by the first method that applies, or raise `UnsettledError`.
+
+    Parameters
+    ----------
+    layout : Layout
+    knowledge : Knowledge
+    tables_of : callable
+        Gives, for each of some equations, the nodes whose entries it depends on.
+    decomposed : callable
+        Gives the pieces of some equations, by expanding them for `varieties.decompose`.
+    """
     texts = {restriction.text for restriction in knowledge.restrictions}
-    return [each for each in knowledge.equations if knowledge.origins.get(each[0]) not in texts]
+    others = [each for each in knowledge.equations if knowledge.origins.get(each[0]) not in texts]
+    if knowledge.restrictions:
+        tables = dict(zip(others, tables_of(others), strict=True)) if others else {}
+        with contextlib.suppress(UnsettledError):
+            piece, left = _rescaled(layout, knowledge, knowledge.restrictions, tables)
+            met = [piece.meet(other) for other in decomposed(left)] if left else [piece]
+            return Split(met, piece, knowledge.restrictions, [x for x in others if x not in left])
+    for restriction in knowledge.unlisted:
+        raise UnsettledError(
+            f"No random law could be drawn that satisfies {restriction.text} and the rest of the "
+            "model: its tables are too large, or too entangled with other statements."
+        )
+    try:
+        return Split(decomposed(knowledge.equations))
+    except UnsettledError:
+        with contextlib.suppress(UnsettledError):
+            piece, _ = _rescaled(layout, knowledge, (), dict.fromkeys(knowledge.equations, ()))
+            return Split([piece], piece, (), knowledge.equations)
+        raise
 
 
-def solve(
-    layout: Layout, knowledge: Knowledge, tables: Mapping[Known, Collection[str]]
+def _rescaled(
+    layout: Layout,
+    knowledge: Knowledge,
+    restrictions: Sequence[Restriction],
+    tables: Mapping[Known, Collection[str]],
 ) -> tuple[Piece, list[Known]]:
-    """Return the piece that the restrictions define, and the equations on none of its tables.
+    """Return the piece that some restrictions define, and the equations on none of its tables.
 
-    `tables` has the nodes whose entries each of the `other_equations` depends on. If there is no
-    restriction, every equation is taken. Raises `UnsettledError` if this method does not apply.
+    The other equations are met on the piece too. With no restriction, all of them are.
     """
     spec, groups, left = layout.spec, list[_Group](), dict(tables)
-    for restriction in knowledge.restrictions:
+    for restriction in restrictions:
         if not 0 < math.prod(map(spec.level_count, restriction.nodes)) <= MAX_CELLS:
             raise UnsettledError
         groups = _joined(spec, groups, binomials.of_restriction(spec, restriction))
     while True:
         taken = {name for group in groups for name in group.nodes}
-        inside = [x for x in left if not knowledge.restrictions or not taken.isdisjoint(left[x])]
+        inside = [x for x in left if not restrictions or not taken.isdisjoint(left[x])]
         if not inside:
             break
         for text, difference in inside:
@@ -75,7 +124,7 @@ def solve(
         retraction = _retraction(Block(layout, group.nodes, group.axes), group.binomials)
         try:
             relations += _triangular(retraction, layout.size)
-        except UnsettledError:
+        except (UnsettledError, ZeroDivisionError):
             retractions.append(retraction)
     return Piece(tuple(relations), tuple(retractions)), [*left]
 

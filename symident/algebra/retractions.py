@@ -43,7 +43,9 @@ class Block:
         spec, self._axes = layout.spec, axes
         grid = np.indices(layout.shape(axes)).reshape(len(axes), -1)
         if spec.with_zeros:
-            grid = grid[:, [spec.possible(dict(zip(axes, c, strict=True))) for c in grid.T.tolist()]]
+            grid = grid[
+                :, [spec.possible(dict(zip(axes, c, strict=True))) for c in grid.T.tolist()]
+            ]
         is_indicator = np.array([name in spec.indicators for name in axes])
         missing = grid != np.array([[spec.nodes[name].seen] for name in axes])
         places = np.where(is_indicator[:, None], missing, grid)
@@ -189,7 +191,9 @@ class Retraction:
         self._moved = np.flatnonzero(moved).tolist()
 
 
-def enclosing(spec: Spec, binomials: Sequence[Binomial], least: Collection[str]) -> tuple[Names, Names]:
+def enclosing(
+    spec: Spec, binomials: Sequence[Binomial], least: Collection[str]
+) -> tuple[Names, Names]:
     """Return the nodes and the axes of the smallest block, with these in it, for some equations.
 
     The nodes are the last of the axes. The law of the other axes must cancel from each equation.

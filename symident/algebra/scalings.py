@@ -40,7 +40,9 @@ class Equation:
         for cells, k in other.powers.items():
             powers[cells] = powers.get(cells, 0) + power * k
         constant = self.constant if other.constant == 1 else self.constant * other.constant**power
-        return Equation({s: k for s, k in powers.items() if k}, constant, self.sources | other.sources)
+        return Equation(
+            {s: k for s, k in powers.items() if k}, constant, self.sources | other.sources
+        )
 
     def side(self, sign: int) -> list[Sum]:
         """Return the sums above the line, or for -1 below it, repeated for their powers."""

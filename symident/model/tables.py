@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.model.expressions import Causal, Expr, Mediated, Prob, leaves
 from symident.model.names import listing, probability, quoted
+from symident.model.queries import Knowledge
 from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
 from symident.model.spec import Node, Spec
@@ -96,7 +97,10 @@ class Layout:
         self.size = 0
         """The number of parameters."""
         self.tables: dict[str, Table] = {}
-        self.intervened = _intervened(spec, asked)
+        knowledge = read_knowledge(spec) if spec.known else Knowledge()
+        self.inequalities = knowledge.inequalities
+        """What a valid law must meet, besides having positive entries."""
+        self.intervened = _intervened(spec, knowledge, asked)
         """The nodes with zeros that may be set from outside."""
         self._refuse_if_large()
         if any(node.zeros for node in spec.nodes.values()):
@@ -294,15 +298,12 @@ def _rest(
     return marks
 
 
-def _intervened(spec: Spec, asked: Iterable[Expr]) -> frozenset[str]:
+def _intervened(spec: Spec, knowledge: Knowledge, asked: Iterable[Expr]) -> frozenset[str]:
     if not spec.with_zeros:
         return frozenset()
-    exprs = [*asked]
-    if spec.known:
-        knowledge = read_knowledge(spec)
-        exprs += [expr for quantity in knowledge.quantities for _, expr in quantity.cells]
-        exprs += [difference for _, difference in knowledge.equations]
-        exprs += [inequality.excess for inequality in knowledge.inequalities]
+    exprs = [*asked, *(expr for quantity in knowledge.quantities for _, expr in quantity.cells)]
+    exprs += [difference for _, difference in knowledge.equations]
+    exprs += [inequality.excess for inequality in knowledge.inequalities]
     names = {name for sample in spec.samples for name in sample.do}
     for term in itertools.chain.from_iterable(map(leaves, exprs)):
         if isinstance(term, Causal):

@@ -76,7 +76,7 @@ def _linear(draft: Draft, step: Algebraic, reason: algebra.Linear, before: Seque
     names = linear_words.unknowns(model.query, reason)
     solved = _entries(reason.solved) if reason.part is None else _part(draft, names[0])
     basis = draft.factorisation
-    if model.piece.relations:
+    if model.piece.codimension:
         basis += f" and the equations of {draft.knowledge}"
     listed = [
         c for c in draft.conditions if any(c.text.startswith(x.text) for x in step.conditions)

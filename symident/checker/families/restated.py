@@ -174,7 +174,7 @@ class Tables:
         split = pieces.split(self._layout, self.question.knowledge)
         rank = len(Span().plus(self._point.jet(x).gradient for x in self._entries.values()))
         rank += sum(name not in self._outer.spec.distributions for name in self._layout.owners)
-        if any(size - len(piece.relations) + count > rank for piece in split):
+        if any(size - piece.codimension + count > rank for piece in split):
             raise UnsettledError("the families were not shown to fill their tables' equations.")
         # A known equation could keep the laws where the families fold or pinch.
         if count and not (self.is_regular and all(map(self._gives, self._outer.spec.parameters))):

@@ -114,7 +114,7 @@ class Entries:
                     ledger.add_table(name, at)
 
     def _by_equations(self, entries: list[int]) -> Basis:
-        for relation in reversed(self.model.piece.relations):
+        for relation in reversed(self.model.piece.solved):
             inputs = [i for monomial in (*relation.slope, *relation.offset) for i in monomial]
             self.found[relation.pivot] |= self.found[inputs].all()
         if not self.found[entries].all():

@@ -11,6 +11,7 @@ import numpy as np
 from flint import fmpq
 
 from symident import budget
+from symident.algebra import inequalities
 from symident.algebra.fields import Algebraic, Field
 from symident.algebra.rings import RATIONALS, Array
 from symident.checker.findings import WrongError
@@ -36,7 +37,7 @@ class ExactLaw(Law):
         super().__init__(layout, RATIONALS, point)
 
     def require_valid(self, which: str) -> None:
-        """Raise `WrongError` unless every entry is positive. Rows sum to one by construction."""
+        """Raise `WrongError` unless every entry is positive, and every inequality holds."""
         for name in self.layout.spec.nodes:
             table = self.table(name)
             for cell in self.layout.entries(name):
@@ -47,6 +48,18 @@ class ExactLaw(Law):
                         "lie strictly between 0 and 1.",
                         label,
                     )
+        for each in self.layout.inequalities:
+            try:
+                sign = inequalities.sign(each, self.value)
+            except ZeroDivisionError:
+                sign = -1
+            if sign < 0 or (sign == 0 and each.is_strict):
+                raise WrongError(f"the {which} law does not satisfy {each.text}.", each.text)
+
+    @property
+    def is_inside(self) -> bool:
+        """Whether it is shown to meet each inequality strictly, as the laws near it then do."""
+        return inequalities.hold_strictly(self.layout.inequalities, self.value)
 
     def entries(self) -> dict[str, Exact]:
         """Return every entry by name; for an indicator, only the probability of being seen."""

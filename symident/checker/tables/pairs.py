@@ -13,7 +13,7 @@ import numpy as np
 
 from symident.algebra.fields import Algebraic
 from symident.checker.findings import Basis, Grade, WrongError
-from symident.checker.tables import evidence, exact, sums
+from symident.checker.tables import evidence, exact, restrictions, sums
 from symident.checker.tables.exact import Exact, ExactLaw, shown, written
 from symident.checker.tables.labels import relabelled
 from symident.checker.tables.sums import Factor
@@ -102,20 +102,14 @@ def require_same_evidence(first: ExactLaw, second: ExactLaw, knowledge: Knowledg
 
 
 def require_equations(law: ExactLaw, knowledge: Knowledge, which: str) -> None:
-    for restriction in knowledge.unlisted:
-        raise UnsettledError(f"{restriction.text} has too many cells to be checked.")
+    if broken := restrictions.broken(law, knowledge.unlisted):
+        raise WrongError(f"the {which} law does not satisfy {broken.text}.", broken.text)
     for text, difference in knowledge.equations:
         side = rational.zero_set(difference)
         if side is None:
             raise UnsettledError(f"the equation {text} cannot be checked in exact arithmetic.")
         if _defined(law, side, text) != 0:
             raise WrongError(f"the {which} law does not satisfy {text}.", text)
-
-
-def is_inside(law: ExactLaw, knowledge: Knowledge) -> bool:
-    """Say whether a law is shown to meet each inequality strictly, as nearby laws then do."""
-    sides = [rational.zero_set(each.excess) for each in knowledge.inequalities]
-    return all(side is not None and law.value(side) > 0 for side in sides)
 
 
 def differences(first: ExactLaw, second: ExactLaw, query: Query) -> dict[str, Expr]:

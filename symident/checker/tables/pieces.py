@@ -1,7 +1,9 @@
 """Random laws that satisfy a model's known equations, one on each irreducible piece.
 
 The equations are expanded here, from the checker's own law, and each point that is drawn is put
-back into them. That no piece is left out rests on `algebra.varieties`, which the engines use too.
+back into them. Restrictions are put back too, and their own gradients must give the piece's tangent
+space. That no piece is left out rests on `algebra.varieties` and `algebra.restricted`, which the
+engines use too.
 
 A piece speaks for the model only if it holds a valid law. With x^2 + y^2 z = 0 and z > 0, the one
 piece has dimension 2, but the laws are the line x = y = 0 on its edge, where ranks differ. Once a
@@ -9,47 +11,105 @@ largest piece holds a valid law, all such edges have measure zero.
 """
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from symident.algebra import varieties
+from symident.algebra import inequalities, linear, restricted, varieties
 from symident.algebra.polynomials import Polynomials
 from symident.algebra.quotients import Quotient
-from symident.algebra.rings import FLOATS, RATIONALS, Array
+from symident.algebra.restricted import Known
+from symident.algebra.rings import FLOATS, RATIONALS, Array, Residues
 from symident.algebra.varieties import Piece
 from symident.checker.findings import WrongError
+from symident.checker.tables import restrictions
 from symident.checker.tables.exact import ExactLaw
 from symident.checker.tables.law import Law
-from symident.errors import UnsettledError
+from symident.errors import InputError, UnsettledError
 from symident.model import expressions as ex
 from symident.model import rational
 from symident.model.expressions import Expr
 from symident.model.queries import Knowledge
+from symident.model.restrictions import Restriction
 from symident.model.tables import Layout
 from symident.numerics.newton import batch_roots
 
 _MOST_ENTRIES = 200
+_COPIES = 8
 _SEARCHES = ((8, 3), (32, 20))
 """How many tables each search for a valid law starts from, and their greatest odds."""
 
 
 def sides(knowledge: Knowledge) -> tuple[Expr, ...]:
     """Return rational expressions that are all zero just where the known equations hold."""
-    rewritten = [rational.zero_set(difference) for _, difference in knowledge.equations]
+    return _sides(knowledge.equations)
+
+
+@lru_cache(maxsize=4)
+def split(layout: Layout, knowledge: Knowledge) -> list[Piece]:
+    """Return the pieces into which the known equations and restrictions split a model of tables."""
+    pieces = [Piece()]
+    if knowledge.equations or knowledge.unlisted:
+        try:
+            found = restricted.pieces(
+                layout, knowledge, partial(_tables_of, layout), partial(_decomposed, layout)
+            )
+        except InputError:
+            raise UnsettledError("no law of the model satisfies the known equations.") from None
+        _require_component(layout, found)
+        pieces = found.pieces
+    if not any(holds_a_law(layout, piece) for piece in largest(pieces)):
+        raise UnsettledError("no law was found that satisfies the known equations.")
+    return pieces
+
+
+def _sides(equations: Sequence[Known]) -> tuple[Expr, ...]:
+    rewritten = [rational.zero_set(difference) for _, difference in equations]
     if None in rewritten:
         raise UnsettledError("a known equation is not one between ratios of probabilities.")
     return tuple(side for side in rewritten if side is not None)
 
 
-@lru_cache(maxsize=4)
-def split(layout: Layout, knowledge: Knowledge) -> list[Piece]:
-    """Return the pieces into which the known equations split a model of tables."""
-    if not knowledge.equations:
-        return [Piece()]
-    slopes = Law.random(layout).gradients(sides(knowledge))
+def _tables_of(layout: Layout, equations: Sequence[Known]) -> list[set[str]]:
+    slopes = Law.random(layout).gradients(_sides(equations))
+    return [{layout.owners[i] for i in np.flatnonzero(slope)} for slope in slopes]
+
+
+def _require_component(layout: Layout, found: restricted.Split) -> None:
+    """Require a piece to meet its equations, and to have just the tangents that they leave."""
+    if not found.restrictions and not found.ratios:
+        return
+    piece, ratios = found.rescaled, _sides(found.ratios)
+    law = _drawn(layout, piece, ratios, found.restrictions)
+    ring, rng = law.ring, np.random.default_rng()
+    assert isinstance(ring, Residues)
+    count = piece.codimension
+    sketch = np.zeros((count + count // 4 + 8, layout.size), dtype=np.int64)
+    for rows in itertools.chain(
+        [law.gradients(ratios)], restrictions.gradients(law, found.restrictions)
+    ):
+        kept = rows[rows.any(axis=1)]
+        for _ in range(_COPIES):  # Random sums of the rows can only have too low a rank.
+            for start in range(0, len(kept), len(sketch)):
+                part = kept[start : start + len(sketch)]
+                places = rng.permutation(len(sketch))[: len(part)]
+                mixed = ring.mul(part, ring.draw(rng, len(part), 1))
+                sketch[places] = ring.reduce(sketch[places] + mixed)
+    normals = piece.measure(ring, law.point[:, None], gradient=True)[1][:, 0].T
+    stacks = sketch, normals, np.vstack([sketch, normals])
+    if any(
+        linear.rank(rows[:, rows.any(axis=0)], ring) != count
+        for rows in stacks
+        if rows.any() or count
+    ):
+        raise UnsettledError("the laws that were drawn may not be all that meet the restrictions.")
+
+
+def _decomposed(layout: Layout, equations: Sequence[Known]) -> list[Piece]:
+    slopes = Law.random(layout).gradients(_sides(equations))
     rows = [row for row in layout.rows if slopes[:, row].any()]
     if sum(map(len, rows)) > _MOST_ENTRIES:
         raise UnsettledError("the known equations hold too many entries to be solved.")
@@ -68,42 +128,44 @@ def split(layout: Layout, knowledge: Knowledge) -> list[Piece]:
         positive.extend(means if ex.is_probability(term) else [])
         return Quotient(*[*means, one][:2]).cancelled()
 
-    ratios = [ex.interpret(side, leaf, ex.arithmetic).cancelled() for side in sides(knowledge)]
+    ratios = [ex.interpret(side, leaf, ex.arithmetic).cancelled() for side in _sides(equations)]
     try:
         pieces = varieties.decompose([r.above for r in ratios], positive, rows)
     except UnsettledError:
         raise UnsettledError("the known equations cannot be solved an entry at a time.") from None
     if not pieces:
         raise UnsettledError("no law of the model satisfies the known equations.")
-    if not any(holds_a_law(layout, piece) for piece in largest(pieces)):
-        raise UnsettledError("no law was found that satisfies the known equations.")
     return pieces
 
 
 def largest(pieces: Sequence[Piece]) -> list[Piece]:
-    fewest = min(len(piece.relations) for piece in pieces)
-    return [piece for piece in pieces if len(piece.relations) == fewest]
+    fewest = min(piece.codimension for piece in pieces)
+    return [piece for piece in pieces if piece.codimension == fewest]
 
 
 def holds_a_law(layout: Layout, piece: Piece) -> bool:
-    return not piece.relations or any(valid_laws(layout, piece))
+    return not (piece.pivots or layout.inequalities) or any(valid_laws(layout, piece))
 
 
 def valid_laws(layout: Layout, piece: Piece) -> Iterator[ExactLaw]:
-    """Yield laws of a piece with positive entries. Each is tested exactly, however it was found."""
+    """Yield valid laws strictly inside the inequalities. Each is tested exactly, however found."""
     for guess in _guesses(layout, piece):
-        with contextlib.suppress(ZeroDivisionError, WrongError):
-            free = RATIONALS.array([*map(Fraction, guess)])
+        with contextlib.suppress(ZeroDivisionError, WrongError, UnsettledError):
+            free = RATIONALS.array([Fraction(round(x * 2**32), 2**32) for x in guess.tolist()])
             law = ExactLaw(layout, piece.complete(RATIONALS, free[:, None])[:, 0])
             law.require_valid("drawn")
-            yield law
+            if law.is_inside:
+                yield law
 
 
 def _guesses(layout: Layout, piece: Piece) -> Iterator[Array]:
     """Yield random tables, and then where Newton's method takes them on the piece."""
     rng = np.random.default_rng(0)
     widths = np.array([len(row) for row in layout.rows])
-    used = np.array(sorted({i for each in piece.relations for term in each.terms for i in term}))
+    used = np.array(piece.involved, dtype=int)
+    parts = inequalities.parts_of(layout.inequalities)
+    if parts:
+        used = np.union1d(used, np.flatnonzero(Law.random(layout).gradients(parts).any(axis=0)))
 
     def totals(points: Array) -> Array:
         return np.repeat(np.add.reduceat(points, widths.cumsum() - widths), widths, axis=0)
@@ -111,24 +173,41 @@ def _guesses(layout: Layout, piece: Piece) -> Iterator[Array]:
     def room(points: Array) -> tuple[Array, Array]:
         return points, (1 - totals(points)) / widths.repeat(widths)[:, None]
 
-    def system(points: Array, _: Array) -> tuple[Array, Array]:
+    def shortfalls(point: Array, margin: float) -> tuple[Array, Array]:
+        law = Law(layout, FLOATS, point)
+        values = np.array([*map(law.value, parts)])
+        return inequalities.shortfalls(layout.inequalities, values, law.gradients(parts), margin)
+
+    def system(margin: float, points: Array, _: Array) -> tuple[Array, Array]:
         values, gradients = piece.measure(FLOATS, points, gradient=True)
         norms = np.linalg.norm(gradients, axis=0)
-        return values / norms, (gradients / norms).transpose(1, 2, 0)
+        values, jacobians = values / norms, (gradients / norms).transpose(1, 2, 0)
+        if not parts:
+            return values, jacobians
+        gaps, rows = map(np.array, zip(*(shortfalls(x, margin) for x in points.T), strict=True))
+        return np.hstack([values, gaps]), np.hstack([jacobians, rows])
 
+    uniform = 1 / (1 + widths.repeat(widths))
     for count, spread in _SEARCHES:
         odds = rng.uniform(1, spread, (layout.size, count))
         odds /= rng.uniform(1, spread, (len(widths), count)).repeat(widths, axis=0)
         starts = odds / (1 + totals(odds))
         yield from starts.T[:2]
-        roots, is_root = batch_roots(system, room, starts, used, 200)
-        yield from roots.T[is_root]
+        if not piece.is_triangular:
+            yield from (uniform + (starts[:, 0] - uniform) / scale for scale in (4, 64))
+        for margin in inequalities.MARGINS[: None if parts else 1] if len(used) else ():
+            roots, is_root = batch_roots(partial(system, margin), room, starts, used, 200)
+            yield from roots.T[is_root]
 
 
 def random_law(layout: Layout, knowledge: Knowledge, piece: Piece) -> Law:
     """Draw a law on a piece, modulo a fresh prime."""
+    return _drawn(layout, piece, sides(knowledge), knowledge.unlisted)
+
+
+def _drawn(layout: Layout, piece: Piece, zeros: Sequence[Expr], met: Sequence[Restriction]) -> Law:
     free = Law.random(layout)
     law = Law(layout, free.ring, piece.complete(free.ring, free.point[:, None])[:, 0])
-    if np.any([law.value(side) for side in sides(knowledge)]):
+    if np.any([law.value(side) for side in zeros]) or restrictions.broken(law, met):
         raise UnsettledError("a law that was drawn does not satisfy the known equations.")
     return law

@@ -99,7 +99,7 @@ def sizes(question: Question) -> Sizes:
     entries = {name: moves[0] for name, *moves in columns if len(set(moves)) == 1}
     how = " and ".join(f"rank {each.rank} of {each.parameters}" for each in ranks)
     how = f"the Jacobian has {how} at a random law."
-    if question.knowledge.equations:
+    if question.knowledge.equations or question.knowledge.unlisted:
         how += " The known equations were split into pieces by the routine that `check` uses."
     basis = together((each.basis for each in ranks), how)
     found = [(each.rank, each.parameters) for each in ranks]
@@ -161,11 +161,11 @@ def _rank(
             slope = law.ring.dot(law.gradients(query.parts).T, mixture)
         trials.append((echelon, bool(echelon.on_kernel(slope).any()), bool(slope.any())))
     echelon, moves_query, varies = max(trials, key=lambda trial: (trial[0].rank, *trial[1:]))
-    if echelon.rank == size and not knowledge.equations:
+    if echelon.rank == size and not piece.codimension:
         basis = Basis(Grade.EXACT, "", lemmas=("generic-rank",))
     else:
         basis = Basis(Grade.RANDOMISED, "", risk ** len(trials), ("generic-rank",))
-    fills, bound = not known and echelon.rank == cells, len(piece.relations)
+    fills, bound = not (known or piece.codimension) and echelon.rank == cells, piece.codimension
     determined = [each.determined for each, *_ in trials if each.rank == echelon.rank]
     moving = (~np.all(determined, axis=0)).tolist()
     return Rank(echelon.rank - bound, size - bound, moves_query, not varies, fills, moving, basis)
@@ -179,6 +179,6 @@ def _risk(layout: Layout, count: int, parts: Sequence[ex.Expr], piece: Piece) ->
     """
     levels = layout.shape(tuple(layout.tables))
     row = piece.complexity * (sum(2 + 2 * math.log2(k) for k in levels) + math.log2(layout.size))
-    minor = (count + len(piece.relations) + 1) * row
+    minor = (count + piece.codimension + 1) * row
     minor += sum(4 * (ex.degree(part) * row + ex.height(part)) for part in parts)
     return chance_of_zero(2 * minor)

@@ -42,11 +42,13 @@ def persists(question: Question, pair: Counterexample) -> Basis:
     question, first, second = pairs.read(question, pair)
     if graph != {name: set(node.parents) for name, node in question.spec.nodes.items()}:
         raise UnsettledError(_LONE)
-    if not all(pairs.is_inside(law, question.knowledge) for law in (first, second)):
+    if not (first.is_inside and second.is_inside):
         raise UnsettledError(_LONE)
     if pair.relabelled and _named(question.knowledge).isdisjoint(pair.relabelled):
         how = "the twin is the first law relabelled, and every law near the first has one like it."
         return Basis(Grade.EXACT, how, lemmas=("relabelling",))
+    if question.knowledge.unlisted:
+        raise UnsettledError(_LONE)
     layout, sides = first.layout, pieces.sides(question.knowledge)
     ring, points = _modulo_a_power(first, second)
     a, b = (Law(layout, ring, (point % ring.prime).astype(np.int64)) for point in points)

@@ -135,7 +135,7 @@ def checked_pair(
         pairs.require_same_evidence(a, b, knowledge)
     except WrongError:
         return None
-    if not (pairs.is_inside(a, knowledge) and pairs.is_inside(b, knowledge)):
+    if not (a.is_inside and b.is_inside):
         return None
     entries = b.entries()
     exact = not any(isinstance(value, Algebraic) for value in entries.values())

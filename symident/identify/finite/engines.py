@@ -99,7 +99,7 @@ def pieces(question: Question, facts: Facts) -> Iterator[Fact]:
         layout = Layout.of(question)
         if not layout.size:
             raise UnsettledError("Every node is certain, so the model has no parameter to rank.")
-        if not question.knowledge.equations:
+        if not question.knowledge.equations and not question.knowledge.unlisted:
             yield Dimensions(layout.size)
         yield Pieces(inhabited_first(layout, question.knowledge, facts.rng))
 

@@ -42,7 +42,7 @@ class Rank:
 
 
 def generic_rank(evidence: EvidenceMap, query: Query | None, rng: np.random.Generator) -> Rank:
-    size, equations = evidence.layout.size, len(evidence.piece.relations)
+    size, equations = evidence.layout.size, evidence.piece.codimension
     known = evidence.knowledge.parts
     probes = min(size, evidence.probe_count(size))
     ceiling = min(size, probes + len(known) + equations)

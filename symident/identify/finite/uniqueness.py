@@ -118,7 +118,8 @@ class Uniqueness(Groundwork):
 
     def by_signs(self) -> Unique | None:
         """Arbitrary values could lose a valid solution, so only the outright entries are held."""
-        if self.evidence.piece.relations and len(self.rank.echelon.free):
+        piece = self.evidence.piece
+        if not piece.is_triangular or (piece.codimension and len(self.rank.echelon.free)):
             return None
         needed, error = query_entries(self.evidence, self.query, self.rng)
         reason = signs.eliminations(self.evidence, self.held_outright, needed)
@@ -152,7 +153,7 @@ class Uniqueness(Groundwork):
             self._state(algebra.Stated(names), "are known" if names[1:] else "is known")
 
     def _follow_equations(self) -> None:
-        for relation in reversed(self.evidence.piece.relations):
+        for relation in reversed(self.evidence.piece.solved):
             inputs = [i for monomial in (*relation.slope, *relation.offset) for i in monomial]
             if self.held[inputs].all() and (names := self._unheld([relation.pivot])):
                 conditions = (OFF_SURFACE,) if any(relation.slope) else ()

@@ -4,12 +4,15 @@ import itertools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
+from symident.algebra import inequalities
 from symident.algebra.rings import FLOATS, RATIONALS, Array, to_fraction
 from symident.algebra.varieties import Piece
+from symident.law.tensor import quantities
+from symident.law.tensor.joint import TensorLaw
 from symident.model.tables import Layout
 from symident.numerics.newton import Room, batch_roots
 
@@ -44,16 +47,23 @@ def small_point(layout: Layout, rng: np.random.Generator, spread: int, ties: flo
 def valid_point(
     layout: Layout, piece: Piece, rng: np.random.Generator, spread: int, ties: float = 0.0
 ) -> Point | None:
-    """Return a valid law on a piece, or None if none is found."""
-    if not piece.relations:
+    """Return a valid law on a piece, strictly inside any inequalities, or None if none is found."""
+    if not piece.pivots and not layout.inequalities:
         return small_point(layout, rng, spread, ties)
     starts = [small_point(layout, rng, spread, ties) for _ in range(_TRIES)]
-    candidates = itertools.chain(starts, _moved_onto(layout, piece, starts))
+    flatter = () if piece.is_triangular else _flattened(layout, starts[0])
+    candidates = itertools.chain(starts, flatter, _moved_onto(layout, piece, starts))
     return next(filter(None, (_completed(layout, piece, point) for point in candidates)), None)
 
 
 def is_valid(layout: Layout, point: Point) -> bool:
-    return all(x > 0 for x in point) and all(sum(point[i] for i in row) < 1 for row in layout.rows)
+    """Say whether every entry is positive, and every inequality holds strictly."""
+    if any(x <= 0 for x in point) or any(sum(point[i] for i in row) >= 1 for row in layout.rows):
+        return False
+    if not layout.inequalities:
+        return True
+    law = TensorLaw(layout.tables, RATIONALS, RATIONALS.array(point))
+    return inequalities.hold_strictly(layout.inequalities, lambda part: law.value(part).value[0])
 
 
 def room(layout: Layout) -> Room:
@@ -91,18 +101,40 @@ def _completed(layout: Layout, piece: Piece, point: Point) -> Point | None:
     return completed if is_valid(layout, completed) else None
 
 
+def _flattened(layout: Layout, point: Point) -> Iterator[Point]:
+    """Yield points ever nearer to the law with uniform rows, which meets most restrictions."""
+    uniform = [Fraction(1, len(row) + 1) for row in layout.rows for _ in row]
+    for scale in (2, 4, 16, 64):
+        yield [centre + (x - centre) / scale for x, centre in zip(point, uniform, strict=True)]
+
+
 def _moved_onto(layout: Layout, piece: Piece, starts: list[Point]) -> Iterator[Point]:
     """Yield roundings, coarsest first, of valid points that Newton's method finds on the piece."""
+    floats, parts = np.array(starts, float).T, inequalities.parts_of(layout.inequalities)
 
-    def system(points: Array, _: Array) -> tuple[Array, Array]:
+    def of_parts(points: Array) -> tuple[Array, Array]:
+        return quantities.evaluate(TensorLaw(layout.tables, FLOATS, points), parts, gradient=True)
+
+    def system(margin: float, points: Array, _: Array) -> tuple[Array, Array]:
         values, gradients = piece.measure(FLOATS, points, gradient=True)
         norms = np.linalg.norm(gradients, axis=0)
-        return values / norms, (gradients / norms).transpose(1, 2, 0)
+        values, jacobians = values / norms, (gradients / norms).transpose(1, 2, 0)
+        if not parts:
+            return values, jacobians
+        numbers, slopes = of_parts(points)
+        at_each = zip(numbers, slopes.transpose(1, 2, 0), strict=True)
+        short = (inequalities.shortfalls(layout.inequalities, *at, margin) for at in at_each)
+        gaps, rows = map(np.array, zip(*short, strict=True))
+        return np.hstack([values, gaps]), np.hstack([jacobians, rows])
 
-    involved = np.array(sorted({i for r in piece.relations for m in r.terms for i in m}))
-    solutions, solved = batch_roots(system, room(layout), np.array(starts, float).T, involved, 200)
-    for digits, k in itertools.product((1, 2, 3, 5, 8), np.flatnonzero(solved)):
-        point = list(starts[k])
-        for i in involved:
-            point[i] = Fraction(solutions[i, k]).limit_denominator(10**digits)
-        yield point
+    involved = np.array(piece.involved, dtype=int)
+    if parts:
+        with np.errstate(all="ignore"):
+            involved = np.union1d(involved, np.flatnonzero(of_parts(floats)[1].any(axis=(1, 2))))
+    for margin in inequalities.MARGINS[: None if parts else 1] if len(involved) else ():
+        roots, solved = batch_roots(partial(system, margin), room(layout), floats, involved, 200)
+        for digits, k in itertools.product((1, 2, 3, 5, 8), np.flatnonzero(solved)):
+            point = list(starts[k])
+            for i in involved:
+                point[i] = Fraction(roots[i, k]).limit_denominator(10**digits)
+            yield point

@@ -1,4 +1,4 @@
-"""Turn a model's known equations into the irreducible pieces of the laws that satisfy them.
+"""Turn known equations and restrictions into the irreducible pieces of the laws that meet them.
 
 The rank on a restricted model is the rank at a random point of each piece, which may be lower
 than the rank elsewhere: Z -> Y -> R_Y has rank 5, but 4 where the odds ratio is 1.
@@ -7,20 +7,25 @@ than the rank elsewhere: Z -> Y -> R_Y has rank 5, but 4 where the odds ratio is
 import contextlib
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
-from symident.algebra import varieties
+from symident.algebra import inequalities, restricted, varieties
 from symident.algebra.polynomials import Polynomials
+from symident.algebra.restricted import Known
+from symident.algebra.rings import RATIONALS, Residues
 from symident.algebra.varieties import Piece
 from symident.errors import InputError, UnsettledError
 from symident.law.base import Total, bearing, totals_in
-from symident.law.tensor import points
+from symident.law.tensor import points, quantities
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import Quotients
 from symident.model import independence, rational
+from symident.model.expressions import Expr
 from symident.model.queries import Knowledge
+from symident.model.restrictions import Inequality
 from symident.model.tables import Layout
 
 MAX_TERMS = 20_000
@@ -33,28 +38,79 @@ def inhabited_first(
     components = pieces(layout, knowledge)
     for spread in (3, 9, 9):
         for piece in components:
-            if not piece.relations or points.valid_point(layout, piece, rng, spread):
+            is_whole = not piece.pivots and not layout.inequalities
+            if is_whole or points.valid_point(layout, piece, rng, spread):
                 ordered = [piece, *(other for other in components if other is not piece)]
                 return [EvidenceMap(layout, knowledge, each) for each in ordered]
+    for inequality in layout.inequalities:
+        if all(_never_holds(layout, piece, inequality, rng) for piece in components):
+            (statement,) = knowledge.behind([inequality.text])
+            raise InputError(
+                "No law satisfies this: the rest of the model fixes its sides, and they do not.",
+                statement,
+                length=len(statement),
+            )
+    kinds = "statements" if layout.inequalities else "equations"
+    strictly = ", and with room to spare in each inequality" if layout.inequalities else ""
     raise UnsettledError(
-        "No law was found that satisfies the known equations with every probability strictly "
-        "between 0 and 1. They may contradict each other."
+        f"No law was found that satisfies the known {kinds} with every probability strictly "
+        f"between 0 and 1{strictly}. They may contradict each other."
     )
 
 
 def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
     """Return pieces that cover every law of the model. Some may hold no valid law."""
-    if not knowledge.equations:
+    if not knowledge.equations and not knowledge.unlisted:
         return [Piece()]
+    return restricted.pieces(
+        layout,
+        knowledge,
+        lambda equations: _tables_of(layout, [*_sides(equations).values()]),
+        lambda equations: _decomposed(layout, knowledge, equations),
+    ).pieces
+
+
+def _never_holds(
+    layout: Layout, piece: Piece, inequality: Inequality, rng: np.random.Generator
+) -> bool:
+    """Say whether an inequality's parts are constant on a piece, at values that break it."""
+    draws = (
+        [Fraction(x, 2**40) for x in rng.integers(1, 2**40, layout.size).tolist()] for _ in "ab"
+    )
+    completed = (piece.complete(RATIONALS, RATIONALS.array(draw)[:, None]) for draw in draws)
+    a, b = (TensorLaw(layout.tables, RATIONALS, point) for point in completed)
+    parts = inequalities.parts_of([inequality])
+    if any(a.value(part).value[0] != b.value(part).value[0] for part in parts):
+        return False
+    sign = inequalities.sign(inequality, lambda part: a.value(part).value[0])
+    return sign < 0 or (sign == 0 and inequality.is_strict)
+
+
+def _sides(equations: Sequence[Known]) -> dict[str, Expr]:
     sides = {}
-    for text, difference in knowledge.equations:
-        sides[text] = rational.zero_set(difference)
-        if sides[text] is None:
+    for text, difference in equations:
+        side = rational.zero_set(difference)
+        if side is None:
             raise UnsettledError(
                 f"The equation {text} is not written in ratios of probabilities and exact "
                 "numbers, so no law could be drawn on it. One such as OR(X, Y) = 2 can be used."
             )
-    parts = [side for side in sides.values() if side is not None]
+        sides[text] = side
+    return sides
+
+
+def _tables_of(layout: Layout, sides: Sequence[Expr]) -> list[set[str]]:
+    """Return for each expression the nodes whose entries it depends on."""
+    rng = np.random.default_rng()
+    ring = Residues.random(rng)
+    law = TensorLaw(layout.tables, ring, ring.draw(rng, layout.size))
+    slopes = quantities.evaluate(law, sides, gradient=True)[1][:, 0].T
+    return [{layout.owners[i] for i in np.flatnonzero(slope)} for slope in slopes]
+
+
+def _decomposed(layout: Layout, knowledge: Knowledge, known: Sequence[Known]) -> list[Piece]:
+    sides = _sides(known)
+    parts = [*sides.values()]
     totals = totals_in(parts)
     rows = [row for name in _tables_in(layout, totals) for row in layout.tables[name].rows]
     ring = Polynomials([i for row in rows for i in row])
@@ -73,8 +129,8 @@ def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
         )
     if not components:
         raise InputError(
-            f"No law with every probability strictly between 0 and 1 satisfies {'; '.join(sides)}. "
-            "Check the known values, and the graph."
+            "No law with every probability strictly between 0 and 1 satisfies "
+            f"{'; '.join(knowledge.behind(sides))}. Check the known values, and the graph."
         )
     return components
 
