@@ -1,7 +1,7 @@
 """Proofs by the rank of a model of tables, and of the twin that shows a second value."""
 
 from symident.checker.findings import Grade
-from symident.checker.tables import ranks, twins
+from symident.checker.tables import pieces, ranks, twins
 from symident.document.blocks import Math, Paragraph, Text
 from symident.model.names import listing
 from symident.model.observations import observations
@@ -64,20 +64,25 @@ def _map(draft: Draft, question: Question) -> Text:
         text += f" It has {cells:,} free {'cells' if cells > 1 else 'cell'}."
     if question.knowledge.quantities:
         text += f" The known quantities of {draft.knowledge} are further evidence."
-    if question.knowledge.equations:
+    if question.knowledge.equations or question.knowledge.unlisted:
         text += f" The entries must satisfy the equations of {draft.knowledge}."
+    if pieces.by_retraction(layout, question.knowledge):
+        text += (
+            " Rescaling cells takes any tables to some that meet the restrictions, and moves none "
+            f"that do, so {draft.cite('retraction')} applies."
+        )
     return text
 
 
 def _rank(question: Question, found: ranks.Sizes) -> Text:
-    if not question.knowledge.equations:
+    if not question.knowledge.equations and not question.knowledge.unlisted:
         text = f"The Jacobian of the evidence has generic rank {found.pieces[0][0]:,}"
     else:
         each = listing(f"rank {rank} in dimension {size}" for rank, size in found.pieces)
-        pieces = "one irreducible set, on which"
+        sets = "one irreducible set, on which"
         if len(found.pieces) > 1:
-            pieces = f"{len(found.pieces)} irreducible sets, on which"
-        text = f"Their solutions form {pieces} the Jacobian of the evidence has generic {each}"
+            sets = f"{len(found.pieces)} irreducible sets, on which"
+        text = f"Their solutions form {sets} the Jacobian of the evidence has generic {each}"
     if found.basis.grade == Grade.EXACT:
         return f"{text}: a minor of that size is not zero modulo a prime."
     return f"{text}, as computed in exact arithmetic at a random point modulo a random prime."

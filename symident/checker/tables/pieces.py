@@ -48,10 +48,19 @@ def sides(knowledge: Knowledge) -> tuple[Expr, ...]:
     return _sides(knowledge.equations)
 
 
-@lru_cache(maxsize=4)
 def split(layout: Layout, knowledge: Knowledge) -> list[Piece]:
     """Return the pieces into which the known equations and restrictions split a model of tables."""
-    pieces = [Piece()]
+    return _split(layout, knowledge).pieces
+
+
+def by_retraction(layout: Layout, knowledge: Knowledge) -> bool:
+    """Say whether the split rests on docs/lemmas/retraction.md."""
+    return bool(_split(layout, knowledge).rescaled.pivots)
+
+
+@lru_cache(maxsize=4)
+def _split(layout: Layout, knowledge: Knowledge) -> restricted.Split:
+    found = restricted.Split([Piece()])
     if knowledge.equations or knowledge.unlisted:
         try:
             found = restricted.pieces(
@@ -60,10 +69,9 @@ def split(layout: Layout, knowledge: Knowledge) -> list[Piece]:
         except InputError:
             raise UnsettledError("no law of the model satisfies the known equations.") from None
         _require_component(layout, found)
-        pieces = found.pieces
-    if not any(holds_a_law(layout, piece) for piece in largest(pieces)):
+    if not any(holds_a_law(layout, piece) for piece in largest(found.pieces)):
         raise UnsettledError("no law was found that satisfies the known equations.")
-    return pieces
+    return found
 
 
 def _sides(equations: Sequence[Known]) -> tuple[Expr, ...]:

@@ -164,7 +164,8 @@ def _rank(
     if echelon.rank == size and not piece.codimension:
         basis = Basis(Grade.EXACT, "", lemmas=("generic-rank",))
     else:
-        basis = Basis(Grade.RANDOMISED, "", risk ** len(trials), ("generic-rank",))
+        lemmas = ("retraction",) if pieces.by_retraction(layout, knowledge) else ()
+        basis = Basis(Grade.RANDOMISED, "", risk ** len(trials), ("generic-rank", *lemmas))
     fills, bound = not (known or piece.codimension) and echelon.rank == cells, piece.codimension
     determined = [each.determined for each, *_ in trials if each.rank == echelon.rank]
     moving = (~np.all(determined, axis=0)).tolist()
