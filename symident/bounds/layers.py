@@ -209,6 +209,8 @@ class LayeredModel:
             inner = problems(1, ends)
             for problem in inner:
                 problem.search_locally(feasible.points)
+                if self._experiments:
+                    problem.settle_if_identified()
             if not self.spec.undeclared:
                 close(feasible, inner, solver)
         if unfinished and self.spec.undeclared:

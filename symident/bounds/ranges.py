@@ -24,6 +24,7 @@ import numpy as np
 from symident import budget
 from symident.bounds import scip
 from symident.bounds.branching import BranchAndBound, is_closed, solve_entries
+from symident.bounds.designs import blocks_of
 from symident.bounds.fibre import Fibre
 from symident.bounds.intervals import System
 from symident.bounds.program import Program
@@ -31,12 +32,12 @@ from symident.bounds.relaxation import Relaxation
 from symident.bounds.results import Range
 from symident.bounds.steps import Quantity
 from symident.errors import OutOfTimeError
+from symident.graphical import fusion
 from symident.graphical.rules import Rules
 from symident.law.tensor.cube import Cube
-from symident.model import constructs
-from symident.model.constructs import Construct
 from symident.model.expressions import Causal, Expr, Parameter, Prob, leaves
-from symident.model.queries import Query
+from symident.model.queries import Knowledge, Query
+from symident.model.question import Question
 from symident.numerics.arrays import Floats
 
 SIGNS = (1, -1)
@@ -50,8 +51,6 @@ _POINT = 1e-7
 _POSITIVE = 1e-7
 _STRAY = 1e-6
 _METHODS = ("linear program", "branch and bound", "SCIP", "formula")
-_NARROWING = Construct.RESTRICTION | Construct.INEQUALITY | Construct.FREE_PARAMETER
-"""These only leave out some of the graph's laws, so its formulas still hold."""
 
 
 class End:
@@ -226,18 +225,16 @@ class RangeProblem:
 
     def settle_if_identified(self) -> None:
         """A formula from the graph holds at every law whose observed cells are all positive."""
-        low, cube = self.ends.low, self.feasible.fibre.cube
+        low = self.ends.low
         if not low.law or not self.may_be_a_point():
             return
         if any(isinstance(leaf, Parameter) for leaf in leaves(self.expr)):
             return
         attaining, point = low.law
-        if attaining.observed(point).min() < _POSITIVE:
+        if attaining.observed(point).min(initial=1) < _POSITIVE:
             return
         query = Query("", cells=(("", self.expr),))
-        if constructs.used(cube.spec, query) & ~_NARROWING:
-            return
-        if Rules(cube.spec, []).derive(query, conditions=False) is not None:
+        if _has_formula(self.feasible.fibre, query):
             for end in self.ends:
                 end.claimed, end.method = end.best, "formula"
 
@@ -281,6 +278,18 @@ class RangeProblem:
         for end, sign in zip(self.ends, SIGNS, strict=True):
             if (sign * value < end.best or not end.law) and closure.attains(law, self.quantity):
                 end.record(sign * value, self.quantity.cube, law)
+
+
+def _has_formula(fibre: Fibre, query: Query) -> bool:
+    """Say whether the graph alone gives a query. With samples, each cell must have data."""
+    spec = fibre.cube.spec
+    if not spec.samples:
+        return Rules(spec, []).derive(query, conditions=False) is not None
+    if not 0 < len(fibre.target.cells) == len(fibre.cube.cells):
+        return False
+    read = {block.key[0] for block in blocks_of(fibre.cube)}
+    spec = replace(spec, samples=tuple(spec.samples[position] for position in sorted(read)))
+    return fusion.derive(Question(spec, query, Knowledge())) is not None
 
 
 def joined(label: str, expr: Expr, cases: Sequence[Ends], tolerance: float) -> Range:

@@ -64,8 +64,8 @@ def to_toml(spec: Spec, queries: Sequence[str] = (), comment: str = "") -> str:
 
 def _sample_keys(spec: Spec, sample: SampleDesign, number: int) -> dict[str, object]:
     keys: dict[str, object] = {} if sample.name == str(number) else {"name": sample.name}
-    keys["sees"] = _grouped(spec, sample.sees)
-    optional = {"given": spec.selection_text(sample), "do": _grouped(spec, sample.do)}
+    keys["sees"] = grouped(spec, sample.sees)
+    optional = {"given": spec.selection_text(sample), "do": grouped(spec, sample.do)}
     return keys | {key: value for key, value in optional.items() if value}
 
 
@@ -95,14 +95,15 @@ def _causes(spec: Spec) -> dict[str, list[str]]:
     """
     latents, drawn = arcs(spec), {}
     for name, node in spec.nodes.items():
-        parents = _grouped(spec, [parent for parent in node.drawn if parent not in latents])
+        parents = grouped(spec, [parent for parent in node.drawn if parent not in latents])
         if name not in latents:
-            copies = [f"{variable}*" for variable in _grouped(spec, node.copies)]
+            copies = [f"{variable}*" for variable in grouped(spec, node.copies)]
             drawn[spec.group_of.get(name, name)] = parents + copies
     return drawn
 
 
-def _grouped(spec: Spec, names: Sequence[str]) -> list[str]:
+def grouped(spec: Spec, names: Sequence[str]) -> list[str]:
+    """Return the names, with a group in place of its variables if all of them are there."""
     whole = {group for group, variables in spec.groups.items() if set(variables) <= set(names)}
     written = (spec.group_of[name] if spec.group_of.get(name) in whole else name for name in names)
     return list(dict.fromkeys(written))
@@ -117,7 +118,7 @@ def arcs(spec: Spec) -> dict[str, tuple[str, str]]:
     """Return each latent that stands for an edge <->, with its ends. An end may be a group."""
     ends_of = {}
     for name in spec.latents:
-        ends = sorted(_grouped(spec, [n for n, node in spec.nodes.items() if name in node.drawn]))
+        ends = sorted(grouped(spec, [n for n, node in spec.nodes.items() if name in node.drawn]))
         if len(ends) == 2 and spec.nodes[name].is_edge and not spec.nodes[name].parents:
             ends_of[name] = (ends[0], ends[1])
     return ends_of

@@ -13,8 +13,9 @@ from symident.model.names import listing, probability, quoted
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import Result, Verdict
+from symident.suggest import written
 from symident.suggest.edits import response
-from symident.suggest.moves import FEW_VARIABLES, KINDS
+from symident.suggest.moves import FEW_VARIABLES, KINDS, not_read_off
 from symident.suggest.results import Suggestion, Suggestions
 from symident.suggest.screening import Screen, is_large
 from symident.suggest.search import ChangeSearch
@@ -133,6 +134,8 @@ def _has_meaning(question: Question) -> bool:
 
 def _confounded(question: Question) -> bool:
     spec = question.spec
+    if any(sample.do for sample in spec.samples):
+        return not _has_meaning(question)
     laws = {law for leaf in _leaves(question) if (law := ex.conditional_of(leaf))}
     return not _has_meaning(question) or any(
         do and causal.intervention(spec, spec.ordered(targets), do, given) is None
@@ -183,12 +186,13 @@ def _other_quantities(question: Question) -> list[tuple[str, list[str]]]:
         return probability(map(quoted, targets), map(quoted, given))
 
     spec = question.spec
-    always = tuple(name for name in spec.variables if name not in spec.indicator_of)
+    variables, unseen = [v for v in spec.variables if v not in spec.selectors], not_read_off(spec)
+    always = tuple(name for name in variables if name not in unseen)
     of_variables: dict[str, list[str]] = {law(always): []} if always else {}
     of_mechanism = []
     asked = question.query.nodes
-    for name in sorted(spec.variables, key=lambda name: name not in asked):
-        parents = tuple(p for p in spec.nodes[name].parents if p in spec.variables)
+    for name in sorted(variables, key=lambda name: name not in asked):
+        parents = tuple(p for p in spec.nodes[name].parents if p in variables)
         if name not in always:
             of_variables[law((name,))] = []
         if parents and not {name, *parents} <= set(always):
@@ -203,7 +207,8 @@ def _other_quantities(question: Question) -> list[tuple[str, list[str]]]:
             if {len(spec.nodes[n].levels) for n in (name, parent)} == {2}:
                 of_variables[f"OR({quoted(parent)}, {quoted(name)})"] = []
     for node in (spec.nodes[name] for name in spec.indicators):
-        if set(node.parents) & set(spec.indicator_of) and not set(node.parents) & set(spec.latents):
+        conditions = set(written.conditions(spec, node) or ())
+        if conditions & set(spec.indicator_of) and not conditions & set(spec.latents):
             of_mechanism.append(response(spec, node))
     parts = [
         *((name, []) for name in spec.parameters),

@@ -17,8 +17,10 @@ from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import resolve, statements
 from symident.model.regression_terms import Expansion
+from symident.model.restrictions import Independent, Restriction, SameLaw
 from symident.model.spec import Node, Spec, numbered
-from symident.model.writing import bidirected
+from symident.model.writing import arcs
+from symident.suggest import written
 from symident.suggest.results import Change
 
 Edited = tuple[Spec, Change]
@@ -28,26 +30,27 @@ def know_margin(names: tuple[str, ...], whole: bool, spec: Spec) -> Edited:
     """Know a joint law, or with `whole` false just one proportion."""
     last = len(spec.nodes[names[0]].levels) - 1
     text = probability(map(quoted, names) if whole else [spec.term(names[0], last)])
-    return _knowing(spec, [text], f"{text} comes from a census or register of the same population.")
+    return knowing(spec, [text], f"{text} comes from a census or register of the same population.")
 
 
 def know_parameter(name: str, spec: Spec) -> Edited:
     if name not in spec.parameters:
         raise InputError(f"The model has lost the parameter {name}.")
-    return _knowing(spec, [name], f"{name} comes from another study, or is varied over a range.")
+    return knowing(spec, [name], f"{name} comes from another study, or is varied over a range.")
 
 
 def know_odds(variable: str, indicator: str, spec: Spec) -> Edited:
     """Know how a variable shifts the odds of response, wherever the variable may be unseen."""
     node = spec.nodes[indicator]
-    if variable not in node.parents:
+    conditions = written.conditions(spec, node) or ()
+    if variable not in conditions:
         raise InputError(f"The model has lost the edge from {variable}.")
     its_indicator = spec.indicator_of[variable]
     given = [
         spec.term(name, 1 - spec.nodes[name].seen)
         if name == its_indicator
         else _condition(spec, node, name)
-        for name in node.parents
+        for name in conditions
         if name != variable
     ]
     count = len(spec.nodes[variable].levels)
@@ -55,66 +58,78 @@ def know_odds(variable: str, indicator: str, spec: Spec) -> Edited:
         [spec.term(variable, k) for k in range(1, count)] if count > 2 else [quoted(variable)]
     )
     texts = ["OR" + probability([first, quoted(indicator)], given)[1:] for first in contrasts]
-    return _knowing(
+    return knowing(
         spec,
         texts,
-        f"How much {variable} shifts the odds that {_seen(node)} comes from a follow-up study, "
+        f"How much {variable} shifts the odds that {written.seen(node)} comes from a follow-up study, "
         "or is varied in a sensitivity analysis.",
     )
 
 
 def know_response(indicator: str, spec: Spec) -> Edited:
     node = spec.nodes[indicator]
-    return _knowing(
+    return knowing(
         spec,
         [response(spec, node)],
-        f"The chances that {_seen(node)} are set by design, or come from a follow-up study.",
+        f"The chances that {written.seen(node)} are set by design, or come from a follow-up study.",
     )
 
 
-def drop_edges(parents: Sequence[str], indicator: str, spec: Spec) -> Edited:
-    """Drop edges into one indicator. An edge <-> goes together with its latent."""
-    arcs, edges, causes, sentences = bidirected(spec), [], [], []
-    for parent in parents:
-        node, ends = spec.nodes[indicator], arcs.get(parent, ())
-        edges.append(
-            (" <-> " if ends else " -> ").join(map(write_name, ends or (parent, indicator)))
-        )
+def drop_edges(tails: Sequence[str], head: str, spec: Spec) -> Edited:
+    """Drop arrows into one node or group. An edge <-> goes together with its latent."""
+    ends_of, edges, causes, sentences = arcs(spec), [], [], []
+    for tail in tails:
+        node, ends = spec.nodes[written.members(spec, head)[0]], ends_of.get(tail, ())
+        edges.append((" <-> " if ends else " -> ").join(map(write_name, ends or (tail, head))))
         if ends:
-            both = " and ".join(_meaning(spec.nodes[name]) for name in ends)
+            both = " and ".join(written.meaning(spec, name) for name in ends)
             sentences.append(f"Nothing unmeasured affects both {both}.")
         else:
-            itself = parent in node.indicates
-            causes.append(f"{parent} itself" if itself else _meaning(spec.nodes[parent]))
-        nodes = {name: each for name, each in spec.nodes.items() if not (ends and name == parent)}
-        for name in ends or (indicator,):
-            rest = tuple(other for other in nodes[name].parents if other != parent)
-            nodes[name] = replace(nodes[name], parents=rest)
-        if node.family:
-            nodes[indicator] = replace(nodes[indicator], family=_family_without(spec, node, parent))
-        spec = _with_nodes(spec, nodes)
+            itself = tail in node.indicates
+            causes.append(f"{tail} itself" if itself else written.meaning(spec, tail))
+        nodes = {name: each for name, each in spec.nodes.items() if not (ends and name == tail)}
+        for name in (name for end in ends or (head,) for name in written.members(spec, end)):
+            nodes[name] = _without(spec, nodes[name], tail)
+        spec = with_nodes(spec, nodes)
     if causes:
-        node = spec.nodes[indicator]
-        left = regressors(spec, node)
-        given = listing(
-            dict.fromkeys(
-                "what is unmeasured" if p in arcs else _meaning(spec.nodes[p]) for p in left
-            ),
-            len(left),
-        )
-        whether = (
-            "Whether" if len(left) == len(node.parents) else "Among those not yet lost, whether"
-        )
-        claim = f"{whether} {_seen(node)} does not depend on {' or on '.join(causes)}"
+        node = spec.nodes[written.members(spec, head)[0]]
+        joined = (name for edge in spec.undirected if head in edge for name in edge if name != head)
+        left = [*written.arrows(spec, head), *joined]
+        words = ("what is unmeasured" if p in ends_of else written.meaning(spec, p) for p in left)
+        given = listing(dict.fromkeys(words), len(left))
+        subject = written.meaning(spec, head)
+        if spec.forcers(node.name):
+            subject = f"Among those not yet lost, {subject}"
+        elif subject != head:
+            subject = subject[0].upper() + subject[1:]
+        claim = f"{subject} does not depend on {' or on '.join(causes)}"
         sentences.append(f"{claim}, given {given}." if given else f"{claim}.")
     text = f"Drop the {'edges' if edges[1:] else 'edge'} {listing(edges, len(edges))}"
     return spec, Change("drop", text, " ".join(sentences), len(edges))
 
 
+def _without(spec: Spec, node: Node, tail: str) -> Node:
+    """Return a node without the arrow from a tail, and without its terms in the family."""
+    gone, family = written.members(spec, tail), node.family
+    if tail.endswith("*"):
+        needed = {spec.indicator_of[name] for name in node.copies if name not in gone}
+        gates = (spec.indicator_of[name] for name in gone)
+        gone += tuple(name for name in gates if name in node.undrawn and name not in needed)
+    if family:
+        family = _family_without(spec, node, tail.removesuffix("*"), *gone)
+    parents, copies, undrawn = (
+        tuple(name for name in names if name not in gone)
+        for names in (node.parents, node.copies, node.undrawn)
+    )
+    return replace(node, parents=parents, copies=copies, undrawn=undrawn, family=family)
+
+
 def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
     """Add a cause of a variable, or a later outcome of it. A count of 0 leaves its levels open."""
     # Data columns are matched in any letter case.
-    taken = {name.upper() for name in (*spec.nodes, *spec.parameters)}
+    taken = {
+        name.upper() for name in (*spec.nodes, *spec.parameters, *spec.groups, *spec.functions)
+    }
     names = (f"{'S' if later else 'Z'}{k if k > 1 else ''}" for k in itertools.count(1))
     name = next(name for name in names if name not in taken)
     continuous = not count and spec.is_continuous(variable)
@@ -143,7 +158,23 @@ def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
             f"{name} is always seen, affects {variable}, is independent of its other causes, and "
             f"affects the other variables and what is missing only through {variable}."
         )
-    return _with_nodes(spec, nodes), Change("shadow", text, assumption)
+    samples = [
+        sample._replace(sees=(*sample.sees, name)) if variable in sample.sees else sample
+        for sample in spec.samples
+    ]
+    if samples:
+        seeing = [sample.name for sample in samples if name in sample.sees]
+        if not seeing:
+            raise InputError(f"No sample sees {variable}.")
+        where = f"in sample{'s' if seeing[1:] else ''} {listing(seeing, len(seeing))}"
+        text += f", measured {where}"
+        assumption = assumption.replace("always seen", f"always seen {where}", 1)
+    if spec.mechanism:
+        assumption += " It is in no term of the mechanism."
+    if "rest" not in spec.nodes and any("rest" in each.names for each in statements(spec).values()):
+        assumption += f" Where a known statement says `rest`, that includes {name}."
+    edited = with_nodes(replace(spec, samples=tuple(samples)), nodes)
+    return edited, Change("shadow", text, assumption)
 
 
 def merge_levels(variable: str, count: int, query: Query, spec: Spec) -> Edited:
@@ -152,11 +183,13 @@ def merge_levels(variable: str, count: int, query: Query, spec: Spec) -> Edited:
     children = listing(name for name, each in spec.nodes.items() if variable in each.parents)
     assumption = f"Values of {variable} that share a category act alike on {children}."
     before = _quantities(spec, query)
+    if any(variable in dict(sample.given) for sample in spec.samples):
+        raise InputError(f"A sample is picked by a level of {variable}.")
     for groups in _groupings(len(node.levels), count):
         labels = tuple(_label(node, group) for group in groups) if node.levels else numbered(count)
         merged = replace(node, levels=labels, continuous=False)
-        edited = _with_nodes(spec, {**spec.nodes, variable: merged})
         try:
+            edited = with_nodes(spec, {**spec.nodes, variable: merged})
             after = _quantities(edited, query)
         except InputError:
             continue
@@ -181,7 +214,8 @@ def merge_levels(variable: str, count: int, query: Query, spec: Spec) -> Edited:
 def adopt_logistic(indicator: str, trend: bool, spec: Spec) -> Edited:
     """Give an indicator a regression on main effects."""
     node = spec.nodes[indicator]
-    parents = regressors(spec, node)
+    gates = {spec.indicator_of[name] for name in node.copies}
+    parents = [name for name in regressors(spec, node) if name not in gates]
     scored = [name for name in parents if trend and len(spec.nodes[name].levels) > 2]
     numeric = [name for name in parents if not spec.nodes[name].levels]
     if not (parents[1:] or scored or numeric) or (trend and not scored):
@@ -195,22 +229,24 @@ def adopt_logistic(indicator: str, trend: bool, spec: Spec) -> Edited:
     if numeric:
         claims.append(f"are linear in {listing(numeric)}")
     nodes = {**spec.nodes, indicator: replace(node, family=f"Bernoulli(~ {terms})")}
-    return _with_nodes(spec, nodes), Change(
+    return with_nodes(spec, nodes), Change(
         "logistic",
         f"Adopt a logistic form for {indicator}: ~ {terms}",
-        f"The log odds that {_seen(node)} {', and '.join(claims)}.",
+        f"The log odds that {written.seen(node)} {', and '.join(claims)}.",
     )
 
 
 def regressors(spec: Spec, indicator: Node) -> list[str]:
-    """Return an indicator's parents, less those that are seen wherever it has a choice."""
+    """Return an indicator's conditions, less those that are seen wherever it has a choice."""
     implied = spec.forcers(indicator.name)
-    return [name for name in indicator.parents if name not in implied]
+    return [name for name in written.conditions(spec, indicator) or () if name not in implied]
 
 
 def response(spec: Spec, indicator: Node) -> str:
     """Write the table of an indicator's response probabilities as a query."""
-    given = [_condition(spec, indicator, name) for name in indicator.parents]
+    given = [
+        _condition(spec, indicator, name) for name in written.conditions(spec, indicator) or ()
+    ]
     return probability([spec.term(indicator.name, indicator.seen)], given)
 
 
@@ -218,7 +254,7 @@ def _is_uneven(node: Node) -> bool:
     return len({after - before for before, after in itertools.pairwise(node.values)}) > 1
 
 
-def _knowing(spec: Spec, texts: list[str], assumption: str) -> Edited:
+def knowing(spec: Spec, texts: list[str], assumption: str) -> Edited:
     if set(texts) <= set(spec.known):
         raise InputError("This is known already.")
     told = replace(spec, known=tuple(dict.fromkeys([*spec.known, *texts])))
@@ -230,29 +266,28 @@ def _condition(spec: Spec, indicator: Node, parent: str) -> str:
     return spec.term(parent, spec.nodes[parent].seen) if implied else quoted(parent)
 
 
-def _seen(indicator: Node) -> str:
-    return f"{listing(indicator.indicates)} {'are' if indicator.indicates[1:] else 'is'} seen"
+def with_nodes(spec: Spec, nodes: Mapping[str, Node], changed: Iterable[str] = ()) -> Spec:
+    """Return the model on these nodes, less the values and ranges of what it has lost.
 
-
-def _meaning(node: Node) -> str:
-    if node.role == "indicator":
-        return f"whether {_seen(node)}"
-    return f"the latent {node.name}" if node.role == "latent" else node.name
-
-
-def _with_nodes(spec: Spec, nodes: Mapping[str, Node]) -> Spec:
-    """Return the model on these nodes, less the values and ranges of what it has lost."""
+    `changed` lists the nodes whose laws differ though their own parents and levels may not.
+    """
     edited = replace(spec, nodes=nodes)
     if any(node.family != nodes.get(name, node).family for name, node in spec.nodes.items()):
-        edited = read_families(replace(edited, intervals={}))
+        functions = tuple(name for name, users in edited.function_users.items() if users)
+        free = {name: spec.intervals[name] for name in spec.free_parameters}
+        edited = read_families(replace(edited, intervals=free, functions=functions))
         ranges = {name: text for name, text in spec.intervals.items() if name in edited.parameters}
         edited = replace(edited, intervals=ranges)
-    resized = {n for n, node in spec.nodes.items() if nodes.get(n, node).levels != node.levels}
+    edited = written.read_again(edited)
+    after = {**spec.nodes, **edited.nodes}
+    resized = {name for name, node in spec.nodes.items() if after[name].levels != node.levels}
     reshaped = {
         name
         for name, node in spec.nodes.items()
-        if nodes.get(name) != node or resized.intersection(node.parents)
-    }
+        if edited.nodes.get(name) != node or resized.intersection(node.parents)
+    }.union(changed)
+    for factor in (*spec.components, spec.indicators if spec.mechanism else ()):
+        reshaped.update(factor if reshaped.intersection(factor) else ())
     lost = set(spec.parameters) - set(edited.parameters)
     values = {k: v for k, v in spec.values.items() if k not in lost and _owner(k) not in reshaped}
     return replace(edited, values=values)
@@ -268,27 +303,30 @@ def _owner(key: str) -> str | None:
     return None
 
 
-def _family_without(spec: Spec, node: Node, parent: str) -> str:
-    """Leave a parent's terms out of a regression; in any other formula, set the parent to 0."""
+def _family_without(spec: Spec, node: Node, *parents: str) -> str:
+    """Leave some parents' terms out of a regression; in any other formula, set them to 0."""
     text = query_text.tidy(node.family)
     formula = next(query_text.parse(text).find_data("formula"), None)
     if formula is not None:
-        terms = _terms_without(text, formula.children[0], parent) or "1"
+        terms = _terms_without(text, formula.children[0], set(parents)) or "1"
         return f"{text[: formula.meta.start_pos]}~ {terms}{text[formula.meta.end_pos :]}"
     from symident.model.functions import symbol, write
     from symident.model.level_values import label_of
 
+    if spec.distributions[node.name].name != "Bernoulli":
+        raise InputError(f"The family of {node.name} has no terms to leave out.")
     (chance,) = spec.distributions[node.name].mean
-    rest = chance.subs(label_of(spec.nodes[parent]), 0)
+    nodes = [spec.nodes[name] for name in parents if name in spec.nodes]
+    rest = chance.subs({label_of(each): 0 for each in nodes})
     if not rest.subs(dict.fromkeys(rest.free_symbols, 1)).is_finite:  # As with log(dose).
-        rest = chance.subs(symbol(parent), 0)
+        rest = chance.subs({symbol(each.name): 0 for each in nodes})
     return f"Bernoulli({write(rest)})" if rest.free_symbols else ""
 
 
-def _terms_without(text: str, tree: query_text.ParseTree, parent: str) -> str:
+def _terms_without(text: str, tree: query_text.ParseTree, parents: set[str]) -> str:
     if tree.data in ("power", "nesting", "interaction") or "/" in tree.children:
         terms = (
-            [_terms_without(text, part, parent) for part in term.values()]
+            [_terms_without(text, part, parents) for part in term.values()]
             for term in Expansion(text, tree).terms
         )
         whole = [":".join(parts) for parts in terms if parts and all(parts)]
@@ -296,13 +334,13 @@ def _terms_without(text: str, tree: query_text.ParseTree, parent: str) -> str:
     if tree.data in ("sum", "product"):
         operands, kept = query_text.operands_of(tree), []
         for sign, child in operands:
-            if term := _terms_without(text, child, parent):
+            if term := _terms_without(text, child, parents):
                 kept.append(f"{sign} ({term})" if child.data == "sum" else f"{sign} {term}")
         return " ".join(kept).removeprefix(f"{operands[0][0]} ")
-    written = text[tree.meta.start_pos : tree.meta.end_pos]
-    if parent in query_text.names_in(tree):
+    term = text[tree.meta.start_pos : tree.meta.end_pos]
+    if not parents.isdisjoint(query_text.names_in(tree)):
         return ""
-    return f"({written})" if tree.data == "relation" else written
+    return f"({term})" if tree.data == "relation" else term
 
 
 def _groupings(levels: int, count: int) -> Iterable[list[tuple[int, ...]]]:
@@ -328,6 +366,10 @@ def _keeps_meaning(
     """Say whether a quantity is the same after a merge; None if it is a coarser table."""
     if node.name not in old.nodes:
         return True
+    if old.zeros:
+        return False
+    if old.restriction:
+        return None if node.name in _ranging(old.restriction) else False
     if old.law or old.is_table or (node.levels and len(new.cells) < len(old.cells)):
         return None
 
@@ -343,11 +385,22 @@ def _keeps_meaning(
         ]
 
     # A mediator is summed over, but a treatment's or an outcome's levels count as numbers.
-    for leaf in (leaf for _, expr in old.cells for leaf in ex.leaves(expr)):
+    for leaf in (leaf for expr in old.expressions for leaf in ex.leaves(expr)):
         named = any(node.name in names for names in ex.conditional_of(leaf) or ())
         if named and (ex.averaged_variable(leaf) or not node.levels):
             return False
         if isinstance(leaf, ex.Mediated) and node.name in (leaf.treatment, leaf.outcome):
             return False
     alone: list[tuple[int, ...]] = [(k,) for k in range(len(node.levels))]
-    return [meaning(e, alone) for _, e in old.cells] == [meaning(e, groups) for _, e in new.cells]
+    before = [meaning(expr, alone) for expr in old.expressions]
+    return before == [meaning(expr, groups) for expr in new.expressions]
+
+
+def _ranging(restriction: Restriction) -> tuple[str, ...]:
+    """Return the nodes of which a restriction names no level."""
+    match restriction:
+        case Independent(left, right, given):
+            return left + right + given
+        case SameLaw(targets, given):
+            return targets + given
+    return restriction.nodes

@@ -12,19 +12,20 @@ from symident.model import independence
 from symident.model.question import Question
 from symident.model.spec import Node, Spec
 from symident.model.tables import Layout
-from symident.model.writing import bidirected
+from symident.model.writing import arcs
 from symident.results import Verdict
-from symident.suggest import edits
+from symident.suggest import designs, edits, written
 from symident.suggest.results import Change
 
-KINDS = ("know", "drop", "shadow", "merge", "logistic")
+KINDS = ("know", "drop", "measure", "shadow", "merge", "logistic")
 """In the order of the list that the user sees."""
-_APPLIED = ("merge", "shadow", "drop", "know", "logistic")
+_APPLIED = ("merge", "measure", "shadow", "drop", "know", "logistic")
 """The graph and the levels are settled before anything is said about them."""
 FEW_VARIABLES = 6
 MAX_SINGLES = 20
 """With more than a few variables, this many changes of each kind are tried, near an obstruction."""
 _EVERY_COUNT = 8
+_MOST_TERMS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Move:
     joint: bool = False
     """Whether it is the knowledge of a joint law."""
     tail: str = ""
-    """The parent that it drops, if it drops one."""
+    """The tail of the arrow that it drops, if it drops one."""
 
 
 Moves = tuple[Move, ...]
@@ -49,6 +50,7 @@ Moves = tuple[Move, ...]
 def all_moves(question: Question) -> list[Move]:
     spec = question.spec
     moves = [*_knowledge(spec), *_drops(spec), *_shadows(spec), *_merges(question), *_forms(spec)]
+    moves += _measurements(spec)
     return sorted(moves, key=lambda move: (KINDS.index(move.kind), move.size))
 
 
@@ -61,13 +63,17 @@ def near_trouble(
         return moves
     asked = question.query.nodes or tuple(spec.nodes)
     relevant = independence.closed_under_indicators(spec, asked)
-    if Verdict.NOT_IDENTIFIED in entries.values() and not spec.distributions:
+    if question.constructs or question.knowledge.restrictions:
+        suspects = {*spec.nodes, *spec.groups}  # No one table or path need be to blame.
+    elif Verdict.NOT_IDENTIFIED in entries.values() and not spec.distributions:
         verdicts = zip(Layout(spec).owners, entries.values(), strict=True)
         suspects = {name for name, verdict in verdicts if verdict == Verdict.NOT_IDENTIFIED}
     else:
         gates = {spec.indicator_of[name] for name in full_law.colluding(spec, relevant)}
         suspects = gates | {n for n in spec.indicators if gates & set(spec.nodes[n].parents)}
-    suspects |= {name for suspect in suspects for name in spec.nodes[suspect].indicates}
+    suspects |= {
+        name for r in suspects.intersection(spec.indicators) for name in spec.nodes[r].indicates
+    }
     near = [move for move in moves if move.about in suspects or not move.about]
     near.sort(key=lambda move: (KINDS.index(move.kind), move.about not in relevant))
     kinds = itertools.groupby(near, lambda move: move.kind)
@@ -91,6 +97,11 @@ def apply(question: Question, moves: Iterable[Move]) -> tuple[Question, tuple[Ch
     return question.on(spec), tuple(changes)
 
 
+def not_read_off(spec: Spec) -> set[str]:
+    """Return the variables whose law the data need not show as it is."""
+    return set(spec.variables).difference(spec.selectors) if spec.samples else {*spec.indicator_of}
+
+
 def claims(moves: Iterable[Move]) -> frozenset[Hashable]:
     return frozenset(claim for move in moves for claim in move.claims)
 
@@ -100,12 +111,13 @@ def _knowledge(spec: Spec) -> Iterator[Move]:
         is_binary = _count(spec, [name]) == 2
         return {("share", name)} if is_binary else {("share", name), ("margin", name)}
 
+    unseen = not_read_off(spec)
     for name in spec.parameters:
         yield Move("know", "", frozenset([name]), partial(edits.know_parameter, name))
     for name in spec.variables:
         node = spec.nodes[name]
         # The margin of a family with no parents is its parameters.
-        if name in spec.indicator_of and (node.parents or not node.family):
+        if name in unseen and (node.parents or not node.family):
             if len(node.levels) > 2:
                 edit = partial(edits.know_margin, (name,), False)
                 yield Move("know", name, frozenset([("share", name)]), edit)
@@ -113,13 +125,21 @@ def _knowledge(spec: Spec) -> Iterator[Move]:
             yield Move("know", name, frozenset(share(name)), edit, _count(spec, [name]) - 1)
         for parent in (parent for parent in node.parents if parent in spec.variables):
             pair = (parent, name)
-            if hidden := [each for each in pair if each in spec.indicator_of]:
+            hidden = [each for each in pair if each in unseen]
+            if hidden and set(pair).isdisjoint(spec.selectors):
                 asked = frozenset([pair, *share(parent), *share(name)])
                 edit = partial(edits.know_margin, pair, True)
                 yield Move("know", hidden[-1], asked, edit, _count(spec, pair) - 1, joint=True)
+    selections = dict.fromkeys(item for s in spec.samples for item in spec.selection(s).items())
+    for name, level in selections:
+        node = spec.nodes[name]
+        if name in spec.selectors and not node.family and {*node.parents}.isdisjoint(spec.latents):
+            edit = partial(designs.know_selection, name, level)
+            yield Move("know", name, frozenset([(name, level)]), edit, _count(spec, node.parents))
     for node in (spec.nodes[name] for name in spec.indicators if not spec.undeclared):
-        hidden = [name for name in node.parents if name in spec.indicator_of]
-        if node.family or not hidden or set(node.parents) & set(spec.latents):
+        conditions = written.conditions(spec, node) or ()
+        hidden = [n for n in conditions if n in spec.indicator_of and n not in node.copies]
+        if node.family or not hidden or set(conditions) & set(spec.latents):
             continue
         rows = _count(spec, edits.regressors(spec, node))
         odds = [("odds", name, node.name) for name in hidden]
@@ -132,24 +152,41 @@ def _knowledge(spec: Spec) -> Iterator[Move]:
 
 
 def _drops(spec: Spec) -> Iterator[Move]:
-    arcs = bidirected(spec)
-    dropped: set[str] = set()
-    for name in spec.indicators:
-        for parent in edits.regressors(spec, spec.nodes[name]):
-            if parent not in dropped:
-                edit = partial(edits.drop_edges, [parent], name)
-                yield Move("drop", name, frozenset([("edge", parent, name)]), edit, tail=parent)
-            if parent in arcs:
-                dropped.add(parent)
+    """Drop what bears on an indicator or on selection, and what an indicator does to a variable."""
+    edges, dropped = arcs(spec), set[str]()
+    heads = dict.fromkeys(spec.group_of.get(name, name) for name in spec.nodes)
+    for head in heads:
+        is_gate = head in spec.indicators or head in spec.selectors
+        for tail in written.arrows(spec, head):
+            if tail not in dropped and (is_gate or tail in spec.indicators):
+                edit = partial(edits.drop_edges, [tail], head)
+                yield Move("drop", head, frozenset([("edge", tail, head)]), edit, tail=tail)
+                dropped.update([tail] if tail in edges else [])
+    for edge in spec.undirected:
+        yield Move("drop", edge[1], frozenset([edge]), partial(designs.drop_undirected, edge))
+    terms = written.interactions(spec)
+    for term in terms[:_MOST_TERMS]:
+        lost = frozenset(("term", other) for other in terms if set(other) >= set(term))
+        yield Move("drop", term[-1], lost, partial(designs.drop_term, term), len(lost))
+
+
+def _measurements(spec: Spec) -> Iterator[Move]:
+    for position, sample in enumerate(spec.samples):
+        recorded = {*sample.sees, *sample.do, *dict(sample.given), *spec.selectors}
+        for name in (name for name in spec.variables if name not in recorded):
+            edit = partial(designs.measure, name, position)
+            yield Move("measure", name, frozenset([("measure", name, position)]), edit)
 
 
 def _shadows(spec: Spec) -> Iterator[Move]:
     widest = max((len(spec.nodes[name].levels) for name in spec.indicator_of), default=0)
+    if spec.mechanism and spec.mechanism.kind != "log-linear":
+        return  # Such a mechanism would let the indicators depend on the new variable.
     for name in spec.indicator_of:
         node = spec.nodes[name]
         # With no parents, a cause and an outcome give the same independences.
         places = [False, True] if node.parents else [False]
-        for later in [True] if node.family else places:
+        for later in [True] if node.family or name in spec.group_of else places:
             # A cause can speak for the variable's descendants too.
             most = len(node.levels) if later else widest
             counts = _counts(2, most, [most // 2, most - 1, most]) if node.levels else [0]
@@ -186,7 +223,8 @@ def _forms(spec: Spec) -> Iterator[Move]:
 
     for name in spec.indicators:
         node = spec.nodes[name]
-        if not node.family and all(usable(spec.nodes[parent]) for parent in node.parents):
+        is_free = not (node.family or node.zeros or written.is_joined(spec, name))
+        if is_free and all(usable(spec.nodes[parent]) for parent in node.parents):
             additive = frozenset([("additive", name)])
             yield Move("logistic", name, additive, partial(edits.adopt_logistic, name, False))
             with_trend = additive | {("trend", name)}

@@ -35,7 +35,7 @@ class Change:
 
     Attributes
     ----------
-    kind : {"know", "drop", "shadow", "merge", "logistic", "levels"}
+    kind : {"know", "drop", "measure", "shadow", "merge", "logistic", "levels"}
     text : str
         What to do.
     assumption : str
@@ -245,7 +245,7 @@ def _outcome(answer: Suggestions) -> Block:
         return Group([])
     if answer.timed_out:
         return Paragraph("Time ran out before a change was found that identifies it.")
-    return Paragraph("No change that was tried identifies it.")
+    return Paragraph("No change that was tried was shown to identify it.")
 
 
 def _determined(answer: Suggestions) -> dict[Verdict, list[str]]:

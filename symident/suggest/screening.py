@@ -2,7 +2,9 @@
 
 A finite model costs one Jacobian at a random point. Its gap is the number of dimensions in which
 the query can move while the evidence stays put. Other models go to the graph's rules, and then to
-the ranks of their families.
+the ranks of their families. Those looks know only a DAG's positive laws and one sample, unless they
+are marked for more. So a question that has more, and that they leave open, goes to the engines of
+`check` until one of them proves something.
 """
 
 import contextlib
@@ -12,9 +14,9 @@ from functools import cached_property
 from symident import budget
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.graphical import full_law
-from symident.identify import cut, planner, screens
+from symident.identify import cut, planner, samples, screens
 from symident.identify.engine import Engine
-from symident.identify.facts import F, Unique
+from symident.identify.facts import Continuum, F, Facts, Isolated, Unique
 from symident.identify.finite import engines as tables
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -78,7 +80,7 @@ class Screen:
     """Each answer raises `InputError` if the model cannot be used, and may run out of time."""
 
     def __init__(self, question: Question) -> None:
-        self.question = cut.bearing_part(question)
+        self.question = cut.bearing_part(samples.plain_if_one(question))
 
     @cached_property
     def gap(self) -> int:
@@ -92,6 +94,8 @@ class Screen:
         has_families = bool(self.question.spec.distributions)
         if has_families and _look(self.question, screens.Gap, screens.gap_in_families):
             return 0
+        if self._by_engines.has(Unique) or self._by_engines.has(Isolated):
+            return 0
         return 1 + len(full_law.colluding(self.question.spec))
 
     def has_formula(self, algebra: bool) -> bool:
@@ -103,6 +107,8 @@ class Screen:
         if not question.has_tables_only:
             return not self._tables and not self.gap
         if self._by_graph:
+            return True
+        if question.spec.samples and _look(question, Unique, samples.formula):
             return True
         if algebra:
             solving = tables.pieces, tables.rank, tables.linear_systems, tables.identities
@@ -117,6 +123,8 @@ class Screen:
         wanted = set(question.query.nodes)
         if wanted and any(wanted <= set(known.law) for known in question.knowledge.quantities):
             return True
+        if question.query.text in question.spec.known:
+            return True
         if question.query.law and not question.spec.known and not question.spec.distributions:
             return False  # With nothing known, a joint law of variables is never a constant.
         with contextlib.suppress(InputError):
@@ -130,6 +138,17 @@ class Screen:
     @cached_property
     def _by_graph(self) -> bool:
         return _look(self.question, screens.Derivable, screens.by_graph) is not None
+
+    @cached_property
+    def _by_engines(self) -> Facts:
+        """What `check` first proves of a question that is not plain. Of a plain one, nothing."""
+        question = self.question
+        is_plain = not question.constructs and not question.knowledge.restrictions
+        engines = [] if is_plain else planner.deciding(question)
+        kinds = Unique, Isolated, Continuum
+        facts = planner.establish(question, engines, lambda facts: any(map(facts.has, kinds)))
+        budget.check()
+        return facts
 
     @cached_property
     def _tables(self) -> Question | None:

@@ -91,7 +91,9 @@ class ChangeSearch:
                 )
         yield from self._confirm("Checking combinations", sorted(sets, key=len))
         if not self._sizes:
-            sets = self._pruned([move for move in near if move.kind in ("drop", "shadow")])
+            sets = self._pruned(
+                [move for move in near if move.kind in ("drop", "measure", "shadow")]
+            )
             yield from self._confirm("Checking combinations", sets)
         if self._few:
             yield from self._fewer_edges(drops)

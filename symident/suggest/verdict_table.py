@@ -167,7 +167,7 @@ def _read(spec: Spec, levels: Ranges) -> dict[str, list[int]]:
     fill = given.pop("", None)
     ranges = {spec.node(clean(name)).name: _counts(counts) for name, counts in given.items()}
     if fill is not None:
-        free = [spec.nodes[name] for name in spec.variables]
+        free = [spec.nodes[name] for name in spec.variables if name not in spec.selectors]
         free = [n for n in free if not (n.family or n.continuous or n.name in ranges)]
         blank = [node for node in free if not node.levels]
         counts = _counts(fill)
