@@ -61,8 +61,8 @@ def know_odds(variable: str, indicator: str, spec: Spec) -> Edited:
     return knowing(
         spec,
         texts,
-        f"How much {variable} shifts the odds that {written.seen(node)} comes from a follow-up study, "
-        "or is varied in a sensitivity analysis.",
+        f"How much {variable} shifts the odds that {written.seen(node)} comes from a follow-up "
+        "study, or is varied in a sensitivity analysis.",
     )
 
 
