@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
+from symident.certificates.means import ByMeans
 from symident.certificates.refutations import Refutation
 from symident.certificates.selection import PlainAnswers
 from symident.certificates.small_parts import BySmallPart
@@ -40,6 +41,7 @@ class WithoutSamples(Struct, frozen=True, omit_defaults=True, tag="one-sample", 
 
 Argument = (
     BySteps
+    | ByMeans
     | ByRank
     | BySmallPart
     | BySolving

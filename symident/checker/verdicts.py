@@ -13,9 +13,10 @@ from symident.certificates.arguments import (
 )
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
+from symident.certificates.means import ByMeans
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
-from symident.checker import cut, formulas
+from symident.checker import cut, formulas, means
 from symident.checker.findings import Basis, Motion, OneValue, WrongError, gated
 from symident.checker.graph import samples
 from symident.checker.tables import core, idle_kernels, levels, pairs, ranks, twins
@@ -35,6 +36,8 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
             part = cut.part(question, result.set_aside)[0]
             _require_same_way(part, moves=False)
             return one_value(part.without_samples(), inner, replace(result, set_aside=aside))
+        case ByMeans():
+            return gated(means.one_value, cut.part(question, result.set_aside)[0], argument)
         case BySolving():
             from symident.checker.families import solutions
 

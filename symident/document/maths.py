@@ -32,7 +32,12 @@ _ESCAPED = "|".join(map(re.escape, _UNESCAPED))
 _WORDS = re.compile(rf"\\text\{{((?:{_ESCAPED}|[^{{}}\\$])*)\}}")
 _SIGNS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge"}
 _FUNCTIONS = {"exp": r"\exp", "log": r"\log", "Phi": r"\Phi"}
-_GLUE = {"terms": ", ", "interaction": " : ", "nesting": r" \text{ in } "}
+_GLUE = {
+    "terms": ", ",
+    "interaction": " : ",
+    "nesting": r" \text{ in } ",
+    "union": r" \text{ or } \allowbreak ",
+}
 _LOOSE = ("sum", "relation")
 _NO_WIDTH = "left|right|displaystyle|allowbreak|text|mathinner|operatorname"
 _SILENT = "left|right|[bB]igg?[lr]?|displaystyle|limits"
@@ -204,7 +209,7 @@ class _Setter:
 
     def formula(self) -> str | None:
         try:
-            return self.set(query_text.parse(self.text))
+            return self.set(query_text.parse(self.text, is_statement=True))
         except InputError:
             return None
 
@@ -231,9 +236,14 @@ class _Setter:
                 return tokens[0] + self.set(operands[0], _LOOSE)
             case "list":
                 return self.fenced(self.set(operands[0]), "[]")
+            case "independence":
+                left, right, *given = map(self.set, operands)
+                return r" \mid ".join([rf"{left} \perp {right}", *given])
+            case "case":
+                return self.fenced(", ".join(map(self.set, operands)), "()")
             case "formula":
                 raise InputError("In a regression formula, * and : are not arithmetic.")
-        loose = {"terms": (), "relation": ("relation",)}.get(kind, _LOOSE)
+        loose = {"terms": (), "union": (), "chain": (), "relation": ("relation",)}.get(kind, _LOOSE)
         parts = [
             self.set(child, loose) if isinstance(child, Tree) else _SIGNS.get(child, child)
             for child in tree.children

@@ -139,7 +139,11 @@ def without_mechanism(spec: Spec) -> Spec:
         monotone=(),
         distributions={name: law for name, law in spec.distributions.items() if name in kept},
         parameters=parameters,
-        intervals={name: text for name, text in spec.intervals.items() if name in parameters},
+        intervals={
+            name: text
+            for name, text in spec.intervals.items()
+            if name in (*parameters, *spec.outside_families)
+        },
         known=tuple(
             text for text, known in statements(spec).items() if gone.isdisjoint(known.names)
         ),

@@ -15,7 +15,7 @@ from flint import ctx
 from symident.algebra.spans import PRECISION
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.graphical import implications
-from symident.identify import cut, declared_core, graph, open_spaces, samples, selection
+from symident.identify import cut, declared_core, graph, means, open_spaces, samples, selection
 from symident.identify.conclusion import conclude
 from symident.identify.engine import Engine, run
 from symident.identify.facts import (
@@ -91,6 +91,7 @@ def deciding(question: Question) -> list[Engine]:
     """Return the engines that can prove a verdict, cheapest first."""
     engines: list[Engine] = [
         graph.formula,
+        means.formula,
         samples.formula,
         samples.idle_kernel,
         samples.as_one_sample(_on_bearing_part),

@@ -12,8 +12,8 @@ from typing import Literal
 
 from symident.errors import InputError
 from symident.model import expressions as ex
-from symident.model import rational
 from symident.model.expressions import Apply, Expr, Parameter, Prob
+from symident.model.free_parameters import parameter_range
 from symident.model.queries import Query
 from symident.model.query_text import Syntax
 from symident.model.restrictions import Inequality
@@ -51,35 +51,44 @@ def reconciled(
 ) -> tuple[list[Equation], list[Inequality], dict[str, str]]:
     """Return the statements' equations and inequalities, and the statement that each is part of.
 
-    An inequality that cannot be strict becomes an equation, unless the equations already say so.
+    An inequality that follows from the equations is left out. One that cannot be strict is an
+    equation.
     """
     equations = [(each.text, cell) for each in known if each.is_equation for cell in each.cells]
     bounds = [(each.text, bound) for each in known for bound in each.inequalities]
     origins = {label: text for text, (label, _) in equations if label != text}
     origins |= {bound.text: text for text, bound in bounds if bound.text != text}
     listed = [cell for _, cell in equations]
-    if not bounds and not spec.free_parameters:
-        return listed, [], origins
-    equal = [_row(spec, difference, "=", text) for text, (_, difference) in equations]
-    rows = equal + [_row(spec, b.excess, ">" if b.is_strict else ">=", text) for text, b in bounds]
-    rows += _ranges(spec, rows)
+    equal = [row for text, (_, gap) in equations for row in _rows(spec, gap, "=", text)]
+    signed = [(bound.excess, bound.is_strict, text) for text, bound in bounds]
+    rows = [r for x, strict, text in signed for r in _rows(spec, x, ">" if strict else ">=", text)]
+    ranges = _ranges(spec, equal + rows)
+    rows += equal + ranges
     if clash := _contradiction(rows):
-        texts = [each.text for each in known if each.text in clash.sources]
-        others = f", together with {'; '.join(texts[:-1])}" if texts[1:] else ""
-        message = f"No law satisfies this{others}."
-        if not texts[1:] or spec.free_parameters:
-            message += " Each probability and each parameter must lie inside its range."
-        raise InputError(message, texts[-1], length=len(texts[-1]))
+        raise _refusal(spec, [each.text for each in known if each.text in clash.sources])
     inequalities = []
     for text, bound in bounds:
-        strict = _row(spec, bound.excess, ">")
-        if bound.is_strict or not _contradiction([*rows, strict]):
+        shortfall = ex.subtract(Fraction(0), bound.excess)
+        broken = _rows(spec, shortfall, ">=" if bound.is_strict else ">")
+        if _contradiction([*equal, *ranges, *broken]):
+            continue
+        if bound.is_strict or not _contradiction(rows + _rows(spec, bound.excess, ">")):
             inequalities.append(bound)
-        elif not _contradiction([*equal, strict]):
-            equal.append(_row(spec, bound.excess, "="))
+        else:
+            equal += _rows(spec, bound.excess, "=")
             listed.append((_as_equation(spec, bound.text), bound.excess))
             origins[listed[-1][0]] = text
     return listed, inequalities, origins
+
+
+def _refusal(spec: Spec, texts: Sequence[str]) -> InputError:
+    suspects = "the ranges under [parameters]" if spec.intervals else "the graph"
+    return InputError(
+        f"No law with every probability strictly between 0 and 1 satisfies {'; '.join(texts)}. "
+        f"Check the known values, and {suspects}.",
+        texts[-1],
+        length=len(texts[-1]),
+    )
 
 
 def _as_equation(spec: Spec, text: str) -> str:
@@ -88,9 +97,18 @@ def _as_equation(spec: Spec, text: str) -> str:
     return f"{syntax.text[: sign.start_pos]}={syntax.text[sign.end_pos :]}"
 
 
+def _rows(spec: Spec, expr: Expr, sign: Sign, *sources: str) -> list[_Row]:
+    """Say how an expression compares with 0, and for a logarithm how its argument does with 1."""
+    forms = [expr]
+    match list(ex.collected(expr).items()):
+        case [(Apply("log", (ratio,)), scale)]:
+            forms.append(ex.combine("*", scale, ex.subtract(ratio, _ONE)))
+    return [_row(spec, form, sign, *sources) for form in forms]
+
+
 def _row(spec: Spec, expr: Expr, sign: Sign, *sources: str) -> _Row:
     terms: dict[Expr, Fraction] = {}
-    for scale, term in ex.summands(rational.zero_set(expr) or expr):
+    for scale, term in ex.summands(expr):
         for x, part in _parts(spec, term):
             terms[part] = terms.get(part, 0) + scale * x
     return _Row({term: x for term, x in terms.items() if x}, sign, frozenset(sources))
@@ -101,8 +119,6 @@ def _parts(spec: Spec, term: Expr) -> list[tuple[Fraction, Expr]]:
     match term:
         case Fraction():
             return [(term, _ONE)]
-        case Apply("^", (base, Fraction() as power)) if power == 1:
-            return [(s * x, part) for s, t in ex.summands(base) for x, part in _parts(spec, t)]
         case Prob(((name, (0,)),), given, None) if spec.level_count(name) == 2:
             return [(_ONE, _ONE), (-_ONE, Prob(((name, (1,)),), given))]
     return [(_ONE, term)]
@@ -119,10 +135,8 @@ def _range(spec: Spec, term: Expr) -> Iterator[_Row]:
     is_open = not spec.distributions and not spec.with_zeros
     if ex.is_probability(term):
         low, high = Fraction(0), _ONE
-        is_open &= isinstance(term, Prob) and not term.integral
-        is_open &= all(
-            len(levels) < spec.level_count(name) for name, levels in getattr(term, "event", ())
-        )
+        event = term.event if isinstance(term, Prob) and not term.integral else ()
+        is_open &= any(len(levels) < spec.level_count(name) for name, levels in event)
     elif isinstance(term, Apply) and term.op == "either":
         low = Fraction(0)
     elif isinstance(term, Parameter):
@@ -132,17 +146,6 @@ def _range(spec: Spec, term: Expr) -> Iterator[_Row]:
         yield _Row({term: _ONE, _ONE: -low}, ">" if is_open else ">=")
     if high is not None:
         yield _Row({term: -_ONE, _ONE: high}, ">" if is_open else ">=")
-
-
-def parameter_range(spec: Spec, name: str) -> tuple[Fraction | None, Fraction | None]:
-    """Return the ends of the open interval that `[parameters]` gives, with None for no end."""
-    if name not in spec.intervals:
-        return None, None
-    from symident.model.declarations import read_interval
-
-    ends = read_interval(name, spec.intervals[name])
-    low, high = (Fraction(int(end.p), int(end.q)) if end.is_finite else None for end in ends)
-    return low, high
 
 
 def _contradiction(rows: Sequence[_Row]) -> _Row | None:

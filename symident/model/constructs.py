@@ -31,7 +31,9 @@ class Construct(Flag):
     SAMPLES = auto()
     LATENT_QUERY = auto()
     FREE_PARAMETER = auto()
-    """A parameter is in a known statement, and in no family."""
+    """A parameter is in a known statement and in no family, and no equation defines it."""
+    OUTLINE = auto()
+    """One of `Knowledge.outlines`, such as E[Y | X, R_Y=0] = E[Y | X, R_Y=1] + 2 for an open X."""
 
 
 EVERY = ~Construct.NONE
@@ -44,7 +46,8 @@ _WORDS = {
     Construct.FUNCTION: "an unknown function of a variable with no levels",
     Construct.SAMPLES: "[[samples]]",
     Construct.LATENT_QUERY: "a query on a latent",
-    Construct.FREE_PARAMETER: "a parameter that is in no family",
+    Construct.FREE_PARAMETER: "a parameter that no family or linear equation defines",
+    Construct.OUTLINE: "a statement about each value of a variable with no levels",
 }
 
 
@@ -64,6 +67,7 @@ def used(spec: Spec, query: Query | None = None) -> Construct:
         Construct.SAMPLES: spec.samples,
         Construct.LATENT_QUERY: not set(spec.latents).isdisjoint(asked),
         Construct.FREE_PARAMETER: spec.free_parameters,
+        Construct.OUTLINE: knowledge.outlines,
     }
     found = Construct.NONE
     for construct in (construct for construct, there in is_there.items() if there):

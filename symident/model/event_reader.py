@@ -212,6 +212,9 @@ class EventReader(query_text.TreeReader, ABC):
             return right, _MIRRORED.get(sign, sign), left
         return left, sign, right
 
+    def _is_parameter(self, word: str) -> bool:
+        return word in self.spec.intervals or word in self.spec.parameters
+
     def _has_nodes(self, tree: ParseTree) -> bool:
         return not self.spec.nodes.keys().isdisjoint(query_text.names_in(tree))
 
@@ -237,7 +240,7 @@ class EventReader(query_text.TreeReader, ABC):
         word = self.word(tree)
         if (number := number_in(word)) is not None:
             return number
-        if not {*map(self.word, tree.find_data("name"))}.isdisjoint(self.spec.parameters):
+        if any(self._is_parameter(self.word(each)) for each in tree.find_data("name")):
             raise self.error("A comparison may hold variables and numbers, but no parameter.", tree)
         if not any(tree.find_data("name")):
             return self._number(tree)

@@ -359,6 +359,20 @@ def summands(expr: Expr, scale: Fraction = Fraction(1)) -> list[tuple[Fraction, 
     return [(scale, expr)]
 
 
+def collected(expr: Expr) -> dict[Expr, Fraction]:
+    """Return the multiple of each distinct term in a sum. The term 1 carries the constant."""
+    terms: dict[Expr, Fraction] = {}
+    for scale, term in summands(expr):
+        x, key = (scale * term, Fraction(1)) if isinstance(term, Fraction) else (scale, term)
+        terms[key] = terms.get(key, 0) + x
+    return {term: x for term, x in terms.items() if x}
+
+
+def sum_of(terms: Mapping[Expr, Fraction]) -> Expr:
+    parts = [term if x == 1 else combine("*", x, term) for term, x in terms.items()]
+    return combine("+", *(parts or [Fraction(0)]))
+
+
 def _bits(number: Fraction) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 

@@ -45,8 +45,10 @@ class Query:
     """
     restriction: Restriction | None = None
     inequalities: tuple[Inequality, ...] = ()
+    outline: tuple[Expr, ...] = ()
+    """The sides of a statement that holds at each value of a node with no levels, in outline."""
     zeros: tuple[tuple[str, Zero], ...] = ()
-    """With the two above, what a known statement says if it is no quantity or equation.
+    """With the three above, what a known statement says if it is no quantity or equation.
 
     Such a statement has no cells.
     """
@@ -78,8 +80,9 @@ class Query:
 
     @property
     def expressions(self) -> tuple[Expr, ...]:
-        """Its cells, or what its inequalities bound."""
-        return (*(expr for _, expr in self.cells), *(each.excess for each in self.inequalities))
+        """Its cells, what its inequalities bound, or its outline."""
+        bounded = (each.excess for each in self.inequalities)
+        return (*(expr for _, expr in self.cells), *bounded, *self.outline)
 
     @cached_property
     def is_causal(self) -> bool:
@@ -134,10 +137,13 @@ class Knowledge:
     origins: Mapping[str, str] = field(default_factory=dict, compare=False)
     """For an equation or inequality that is only a part of a statement, that statement's text."""
 
+    outlines: tuple[str, ...] = ()
+    """The statements that hold at each value of a node with no levels. They are nowhere above."""
+
     @property
     def restricts(self) -> bool:
         """Whether it rules out some laws of `Node.parents` that the structural zeros allow."""
-        return bool(self.equations or self.unlisted or self.inequalities)
+        return bool(self.equations or self.unlisted or self.inequalities or self.outlines)
 
     def behind(self, texts: Iterable[str]) -> tuple[str, ...]:
         """Return the statements that some equations or inequalities come from, to show a user."""

@@ -1,13 +1,13 @@
 """Read a query, or all that is known, against a model."""
 
-import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 
 from symident.errors import InputError, did_you_mean
 from symident.model import cell_equations, consistency, shorthands
-from symident.model.expressions import Prob
+from symident.model.expressions import Parameter, Prob, leaves
+from symident.model.free_parameters import definitions
 from symident.model.queries import Conditional, Knowledge, Query, law_cells
 from symident.model.query_text import Syntax
 from symident.model.resolver import Resolver
@@ -26,17 +26,29 @@ def read_query(spec: Spec, text: str, allow_latents: bool = False) -> Query:
         raise resolver.error(
             "A query is a quantity, not an equation. Give an equation as known.", resolver.tree
         )
-    return resolver.resolve()
+    query, defined = resolver.resolve(), definitions(spec)
+    for name in query.names.intersection(spec.outside_families).difference(defined.linked):
+        if Parameter(name) in (leaf for _, expr in query.cells for leaf in leaves(expr)):
+            message = f"No family or known statement uses {name}, so it has no meaning."
+            raise resolver.error(message, resolver.tree)
+    return defined.applied(query)
 
 
 def resolve(spec: Spec, query: Query) -> Query:
     """Return what a query, or a known statement, means in another model."""
-    return StatementReader(spec, query.syntax or Syntax.of(query.text)).resolve()
+    return _read(spec, query.syntax or Syntax.of(query.text))
 
 
 def read_statement(spec: Spec, text: str) -> Query:
     """Parse a query or a known statement."""
-    return StatementReader(spec, Syntax.of(text, spec.parameters)).resolve()
+    return _read(spec, Syntax.of(text, spec.parameters))
+
+
+def _read(spec: Spec, syntax: Syntax) -> Query:
+    reader = StatementReader(spec, syntax)
+    statement = reader.resolve()
+    with reader.pointing_at(reader.tree):
+        return definitions(spec).applied(statement)
 
 
 def settled(spec: Spec) -> Spec:
@@ -45,26 +57,18 @@ def settled(spec: Spec) -> Spec:
     Any that came from other statements are dropped. Whatever changes `known` or the levels must
     call this. A statement that cannot be read is passed over here, and refused by `statements`.
     """
-    if spec.intervals:
-        spec = _with_free_parameters(spec)
-    return with_zeros(spec, zero_statements(spec).values())
-
-
-def _with_free_parameters(spec: Spec) -> Spec:
-    words: set[str] = set()
-    for text in spec.known:
-        with contextlib.suppress(InputError):
-            words.update(Syntax.of(text, (*spec.parameters, *spec.intervals)).words)
+    spec = with_zeros(spec, zero_statements(spec).values())
+    if not spec.outside_families:
+        return spec
     own = [name for name in spec.parameters if name not in spec.free_parameters]
-    free = [name for name in spec.intervals if name in words and name not in own]
-    parameters = (*own, *free)
+    parameters = (*own, *definitions(spec).left)
     return spec if parameters == spec.parameters else replace(spec, parameters=parameters)
 
 
 def refuse_unused_ranges(spec: Spec) -> None:
     """Refuse a range that may have been meant for a family's parameter, and is misspelled."""
-    for name in spec.intervals if spec.distributions else ():
-        if name not in spec.parameters:
+    for name in spec.outside_families if spec.distributions else ():
+        if not any(name in each.names for each in statements(spec).values()):
             hint = did_you_mean(name, spec.parameters)
             raise InputError(f"[parameters] names {name}, which no family or statement uses.{hint}")
 
@@ -101,6 +105,7 @@ def read_knowledge(spec: Spec) -> Knowledge:
         tuple(inequalities),
         tuple(statement.text for statement in known if statement.restricts),
         origins,
+        tuple(statement.text for statement in known if statement.outline),
     )
 
 

@@ -88,7 +88,7 @@ class Resolver(TermReader):
         if tree.data == "number":
             with self.pointing_at(tree):
                 return query_text.number(str(tree.children[0]))
-        if tree.data == "name" and self.word(tree) in self.spec.parameters:
+        if tree.data == "name" and self._is_parameter(self.word(tree)):
             return Parameter(self.word(tree))
         if tree.data == "call":
             return self._function(tree)

@@ -252,12 +252,22 @@ class Spec:
 
     @cached_property
     def free_parameters(self) -> tuple[str, ...]:
-        """The parameters that only known statements use."""
+        """The parameters that only known statements use, and that no equation defines."""
+        return tuple(name for name in self.outside_families if name in self.parameters)
+
+    @cached_property
+    def outside_families(self) -> tuple[str, ...]:
+        """The names under `[parameters]` that no family uses: free, defined, or not yet used."""
         arguments = (
             value for law in self.distributions.values() for value in law.arguments.values()
         )
         used = {symbol.name for value in arguments for symbol in value.free_symbols}
-        return tuple(name for name in self.parameters if name in self.intervals.keys() - used)
+        return tuple(name for name in self.intervals if name not in used)
+
+    @property
+    def ranges(self) -> dict[str, Json]:
+        """The `intervals` of the `parameters`, without those that equations define."""
+        return {name: ends for name, ends in self.intervals.items() if name in self.parameters}
 
     @cached_property
     def has_statements(self) -> bool:
@@ -428,6 +438,7 @@ class Spec:
         def among(names: Iterable[str]) -> tuple[str, ...]:
             return tuple(name for name in names if name in kept)
 
+        dropped = set(self.parameters).difference(used)
         groups = {name: among(variables) for name, variables in self.groups.items()}
         return replace(
             self,
@@ -435,7 +446,7 @@ class Spec:
             monotone=among(self.monotone),
             known=tuple(known),
             values={},
-            intervals={name: ends for name, ends in self.intervals.items() if name in used},
+            intervals={name: ends for name, ends in self.intervals.items() if name not in dropped},
             distributions={name: self.distributions[name] for name in among(self.distributions)},
             parameters=tuple(name for name in self.parameters if name in used),
             undirected=tuple(edge for edge in self.undirected if among(edge)),
@@ -457,9 +468,14 @@ class Spec:
             )
             for name, node in self.nodes.items()
         }
-        free = {name: self.intervals[name] for name in self.free_parameters}
+        free = {name: self.intervals[name] for name in self.outside_families}
         return replace(
-            self, nodes=nodes, distributions={}, parameters=(*free,), intervals=free, functions=()
+            self,
+            nodes=nodes,
+            distributions={},
+            parameters=self.free_parameters,
+            intervals=free,
+            functions=(),
         )
 
     def is_continuous(self, name: str) -> bool:

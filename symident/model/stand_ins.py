@@ -22,6 +22,7 @@ from symident.errors import InputError, UnsettledError
 from symident.model import integrands
 from symident.model.event_reader import Use
 from symident.model.expressions import Comparison, Variable, grid, leaves
+from symident.model.free_parameters import parameter_range
 from symident.model.queries import Query
 from symident.model.query_text import Syntax
 from symident.model.spec import Node, Spec, numbered
@@ -140,16 +141,24 @@ def _uses(spec: Spec, query: Query | None) -> dict[str, Use]:
         return {}
     asked = [query.syntax] if query and query.syntax else []
     uses: dict[str, Use] = {}
+    averaged: set[str] = set()
+    ends = [end for name in spec.outside_families for end in parameter_range(spec, name)]
+    sizes = [abs(end) for end in ends if end is not None]
     for syntax in (*asked, *(Syntax.of(text, spec.parameters) for text in spec.known)):
         reader = StatementReader(spec, syntax)
         reader.uses = uses
         with contextlib.suppress(InputError):  # It is reported when the question is resolved.
             statement = reader.resolve()
-            for difference in statement.expressions if statement.restricts else ():
-                sizes = [abs(x) for x in leaves(difference) if isinstance(x, Fraction)]
+            if not statement.restricts:
+                continue
+            if not spec.outside_families:  # A parameter carries numbers between statements.
+                averaged, sizes = set(), []
+            terms = (term for expr in statement.expressions for term in leaves(expr))
+            sizes += [abs(x) for x in terms if isinstance(x, Fraction)]
+            averaged |= reader.averaged
+            for name in averaged:
                 reach = 1 + 2 * int(max(sizes, default=0) + 1)
-                for name in reader.averaged:
-                    uses[name].reach = max(uses[name].reach, reach)
+                uses[name].reach = max(uses[name].reach, reach)
     return uses
 
 

@@ -1,7 +1,9 @@
 """Read one known statement: a quantity, a restriction, an equation, a zero or an inequality."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 
@@ -59,14 +61,17 @@ class StatementReader(RestrictionReader):
                 message = "Write one equation, or inequalities such as 1/2 <= OR(Y, R_Y) <= 2."
                 raise InputError(message, self.text, sign.start_pos, len(sign))
         rows = dict(self._rows())
+        claim = Query(typed, restricts=True, ranging=tuple(self.at))
         if self.may_be_zero and (zeros := self._zeros(list(rows.values()))):
-            return Query(typed, zeros=zeros, restricts=True)
-        self._require_levels()
+            return replace(claim, zeros=zeros)
+        if self.is_outline:
+            self._require_conditions()
+            return replace(claim, is_outline=True, outline=tuple(itertools.chain(*rows.values())))
         if signs[0] in _EQUAL:
             cells = tuple((label, self._equation(*sides)) for label, sides in rows.items())
-            return Query(typed, cells=cells, is_equation=True, restricts=True)
+            return replace(claim, cells=cells, is_equation=True)
         links = (link for label, sides in rows.items() for link in self._inequalities(label, sides))
-        return Query(typed, inequalities=tuple(links), restricts=True)
+        return replace(claim, inequalities=tuple(links))
 
     def _bare(self) -> list[ParseTree]:
         """Return the nodes that stand alone in a probability or after a bar, and so range."""
@@ -105,9 +110,12 @@ class StatementReader(RestrictionReader):
                 if query_text.head(call).lower() in ("p", "pr"):
                     self._event(query_text.parts_of(call)[0])
 
-    def _require_levels(self) -> None:
+    def _require_conditions(self) -> None:
+        """Refuse arithmetic on densities. A node with no levels may range only after a bar."""
+        calls = (query_text.parts_of(call) for call in self.tree.find_data("call"))
+        conditions = {term.meta.start_pos for _, given, _ in calls for term in given}
         for term in self._bare():
-            if not self.spec.nodes[self._node(term)].levels:
+            if self._node(term) in self.spec.undeclared and term.meta.start_pos not in conditions:
                 raise self.error(
                     f"This is to hold at each value of {self.word(term)}, so declare its levels, "
                     "or give it a value. With no levels, two whole conditionals can be equal, as "
@@ -119,6 +127,8 @@ class StatementReader(RestrictionReader):
         ranging = [name for name in self.at if name in self.spec.undeclared]
         zeros: list[tuple[str, Zero]] = []
         for sides in rows:
+            if self.omits_values:
+                return ()
             difference = ex.subtract(*sides)
             if difference != 0:
                 with self.pointing_at(self.tree):

@@ -12,13 +12,14 @@ from symident.certificates.arguments import (
 )
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
+from symident.certificates.means import ByMeans
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import cut
 from symident.document.blocks import Paragraph
 from symident.errors import UnsettledError
 from symident.model.question import Question
-from symident.proofs import inner, ranks, refutations, samples, small_parts, steps
+from symident.proofs import inner, means, ranks, refutations, samples, small_parts, steps
 from symident.proofs.draft import Draft
 
 
@@ -33,6 +34,8 @@ def tell(draft: Draft, argument: Argument) -> None:
             _without_samples(draft, argument)
         case ByIdleKernel():
             samples.idle_kernel(draft, _bearing_part(draft), argument)
+        case ByMeans():
+            means.tell(draft, _bearing_part(draft), argument)
         case ByRank():
             ranks.tell(draft, _bearing_part(draft))
         case BySmallPart():

@@ -72,8 +72,13 @@ class Draft:
 
     @property
     def knowledge(self) -> str:
-        """What the proof calls the assumption that lists the known statements."""
+        """What the proof calls the assumption that lists the restrictions and known statements."""
         return "Assumption 3"
+
+    @property
+    def sampling(self) -> str:
+        """What the proof calls the assumption that lists the samples."""
+        return f"Assumption {self.model_assumptions}"
 
     def assumption(self, condition: Condition) -> str:
         """Return what the proof calls one of the result's conditions."""
@@ -91,7 +96,8 @@ class Draft:
     @property
     def model_assumptions(self) -> int:
         """The number of assumptions that make the model, before any condition."""
-        return 3 if self.question.spec.known else 2
+        spec = self.question.spec
+        return 2 + spec.has_statements + bool(spec.samples)
 
     @cached_property
     def conditions(self) -> list[Condition]:

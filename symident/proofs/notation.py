@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from symident.certificates import terms
+from symident.document import maths
 from symident.document.blocks import Math, Text, joined
 from symident.formula.derivation import Derivation
 from symident.formula.words import LatexWriter, Writer, Written
@@ -128,6 +129,18 @@ class Notation:
 
     def law(self, targets: Iterable[str], given: Iterable[str] = ()) -> Math:
         return self.tree(Term(self.spec.ordered(targets), self.spec.ordered(given)))
+
+    def law_among(self, targets: Names, levels: Mapping[str, int], do: Names = ()) -> Math:
+        """Write a law among the units that have some levels, by their labels."""
+        spec = self.spec
+        held = [Math(spec.term(name, levels[name])) for name in spec.ordered(levels)]
+        setting, shown = self.nodes(do), self.nodes(targets)
+        parts = [Math(f"do({setting.text})", rf"\mathrm{{do}}({setting.latex})")] if do else []
+        parts += [Math(each.text, maths.breakable(each)) for each in held]
+        text, latex = ", ".join(x.text for x in parts), ", ".join(x.latex for x in parts)
+        if not parts:
+            return Math(f"P({shown.text})", f"P({shown.latex})")
+        return Math(f"P({shown.text} | {text})", rf"P({shown.latex} \mid {latex})")
 
     def equation(self, left: Expr, right: Expr) -> Math:
         outside = dict.fromkeys(terms.free(left) | terms.free(right), 0)

@@ -68,6 +68,8 @@ def _one_value(draft: Draft) -> Text:
 def _evidence(draft: Draft) -> Text:
     question = draft.question
     source: Text = Math(question.using.text) if question.using else "the observed law"
+    if question.spec.samples and not question.using:
+        source = "the evidence of the samples"
     return (source, ", with what is known,") if question.knowledge.quantities else source
 
 

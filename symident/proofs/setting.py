@@ -1,6 +1,7 @@
 """What a proof starts from: the model, what is seen of it, and the numbered assumptions."""
 
 import re
+from collections.abc import Iterator
 
 from symident.certificates import terms
 from symident.conditions import Condition
@@ -14,11 +15,13 @@ from symident.document.blocks import (
     Text,
     joined,
 )
-from symident.model.expressions import Term
+from symident.model.expressions import Names, Term
 from symident.model.names import listing
+from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
 from symident.model.spec import Spec, numbered
 from symident.model.writing import bidirected
+from symident.proofs import knowledge
 from symident.proofs.draft import Draft, labelled
 from symident.proofs.notation import Notation, elided, ended, in_prose, runs
 from symident.report import pictures
@@ -47,9 +50,14 @@ def model(question: Question) -> Paragraph:
         latent, ends = next(iter(arcs.items()))
         edge = "A latent such as ", notation.nodes([latent]), " is the edge between "
         sentences.append((edge, notation.listing(ends), " that has two arrowheads."))
+    for variable in spec.ordered(name for node in spec.nodes.values() for name in node.copies):
+        copy, name = notation.nodes([spec.proxy_of[variable]]), notation.nodes([variable])
+        sentences.append(
+            (copy, " is ", name, " where that is seen, and one further value elsewhere.")
+        )
     if question.using:
         sentences.append(("The only evidence is ", Math(question.using.text), "."))
-    elif spec.indicators:
+    elif spec.indicators and not spec.samples:
         sentences.append("The observed law is that of the indicators and the values that are seen.")
     if any(not spec.nodes[name].levels for name in spec.nodes):
         sentences.append(
@@ -87,14 +95,15 @@ def _state_space(spec: Spec, name: str) -> str:
 def _indicators(notation: Notation) -> list[Text]:
     spec = notation.spec
     if not spec.indicators:
-        return ["No variable can be missing."]
+        return [] if spec.samples else ["No variable can be missing."]
     clauses: list[Text] = []
     for name in elided(spec.indicators, lambda r: _meaning(spec, r), ""):
         hidden = list(spec.nodes[name].indicates) if name else []
         clause = notation.listing(hidden), f" {_is(hidden)} seen when "
         clauses.append((clause, notation.seen([name])) if name else "...")
     sentences: list[Text] = [(in_prose(clauses), ".")]
-    if always := [name for name in spec.variables if name not in spec.indicator_of]:
+    always = [name for name in spec.variables if name not in spec.indicator_of]
+    if always and not spec.samples:
         sentences.append((notation.listing(always), f" {_is(always)} always seen."))
     return sentences
 
@@ -109,10 +118,12 @@ def assumptions(draft: Draft) -> list[Block]:
     spec, notation = draft.question.spec, draft.notation
     blocks = [
         labelled(f"{draft.factorisation}.", _factorisation(notation)),
-        labelled(f"{draft.positivity}.", [_positivity(notation)]),
+        labelled(f"{draft.positivity}.", [_positivity(draft)]),
     ]
-    if spec.known:
-        blocks.append(labelled(f"{draft.knowledge}.", [_knowledge(draft.question)]))
+    if spec.has_statements:
+        blocks.append(labelled(f"{draft.knowledge}.", knowledge.stated(draft.question)))
+    if spec.samples:
+        blocks.append(labelled(f"{draft.sampling}.", _samples(notation)))
     conditions = draft.stated
     of_route = [condition for condition in conditions if condition.of_route]
     for run in runs([tuple(re.findall(r"\w+", each.text)) for each in conditions]):
@@ -142,24 +153,73 @@ _OF_ROUTE = (
 
 def _factorisation(notation: Notation) -> list[Block]:
     spec = notation.spec
-    factors = terms.times(*(Term((name,), node.parents) for name, node in spec.nodes.items()))
-    formula = notation.equation(Term(tuple(spec.nodes)), factors)
+    formula = notation.equation(Term(tuple(spec.nodes)), terms.times(*_factors(spec)))
     blocks: list[Block] = [Paragraph("The law factorises by the graph:")]
     blocks.append(Display([ended(formula, "," if spec.distributions else ".")]))
-    if not spec.distributions:
-        return blocks
-    blocks += [Paragraph("where"), Items([_family(notation, name) for name in spec.distributions])]
+    blocks += _families(notation) if spec.distributions else []
+    return [*blocks, *_envelope(notation)]
+
+
+def _blocks(spec: Spec) -> list[Names]:
+    """Return the sets of nodes that have one factor together."""
+    joint = [spec.indicators] if spec.mechanism else spec.components
+    return [spec.ordered(names) for names in (*spec.groups.values(), *joint) if len(names) > 1]
+
+
+def _factors(spec: Spec) -> Iterator[Term]:
+    block_of = {name: block for block in _blocks(spec) for name in block}
+    for block in dict.fromkeys(block_of.get(name, (name,)) for name in spec.nodes):
+        causes: set[str] = set()
+        for node in map(spec.node, block):
+            is_given_all = spec.mechanism and node.role == "indicator"
+            causes.update(node.parents if is_given_all else node.drawn)
+            causes.update(spec.proxy_of[name] for name in node.copies)
+        yield Term(block, spec.ordered(causes.difference(block)))
+
+
+def _envelope(notation: Notation) -> list[Block]:
+    """Say which edges the steps allow for, besides those that are drawn."""
+    spec, clauses = notation.spec, list[Text]()
+    if spec.mechanism:
+        clauses.append("an edge from each variable to each indicator")
+    if blocks := [("(", notation.nodes(block), ")") for block in _blocks(spec)]:
+        clauses.append(
+            (
+                "an edge to each node of a joint factor from that factor's conditions and from "
+                "its earlier nodes, in the order ",
+                in_prose(blocks),
+            )
+        )
+    if any(node.copies for node in spec.nodes.values()):
+        clauses.append("edges from a variable and its indicator in place of one from its seen copy")
+    if not clauses:
+        return []
+    opening = "By the chain rule, the law then also factorises by a larger directed graph. It has "
+    closing = ". These edges assume nothing. In the steps below, “the graph” is this larger one."
+    return [Paragraph((opening, joined(clauses, ", and "), closing))]
+
+
+def _families(notation: Notation) -> list[Block]:
+    spec = notation.spec
+    blocks = [Paragraph("where"), Items([_family(notation, name) for name in spec.distributions])]
     sharing: dict[str, list[Text]] = {}
     for parameter, interval in spec.intervals.items():
-        sharing.setdefault(str(interval), []).append(Math(parameter))
+        if parameter not in spec.outside_families:
+            sharing.setdefault(str(interval), []).append(Math(parameter))
     closing: list[Text] = [
         (in_prose(names), f" {'lie' if names[1:] else 'lies'} in {interval}.")
         for interval, names in sharing.items()
     ]
     if spec.parameters:
         closing.append("The parameters range over the values at which these are laws.")
+    if functions := [Math(name) for name in spec.functions]:
+        unknown = "are unknown functions" if functions[1:] else "is an unknown function"
+        closing.append(("Here ", in_prose(functions), f" {unknown}, with no restriction."))
     if len(spec.distributions) < len(spec.nodes):
-        closing.append("The other factors are unrestricted.")
+        is_restricted = read_knowledge(spec).restrictions
+        closing.append(
+            f"The other factors {'have no family' if is_restricted else 'are unrestricted'}."
+        )
     return [*blocks, Paragraph(joined(closing, " "))]
 
 
@@ -177,30 +237,41 @@ def _family(notation: Notation, name: str) -> Text:
     return Math(f"{left.text} ~", rf"{left.latex} \sim"), " ", Math(family)
 
 
-def _positivity(notation: Notation) -> Paragraph:
-    spec = notation.spec
-    sentence: Text = "Each factor is positive at all values of its nodes"
-    if spec.with_zeros:
+def _positivity(draft: Draft) -> Paragraph:
+    spec, notation = draft.question.spec, draft.notation
+    nodes, exceptions = spec.nodes.values(), list[Text]()
+    if any(node.forced for node in nodes):
         visits = joined([notation.nodes([name]) if name else "..." for name in _visits(spec)])
-        sentence = sentence, ", except that once one of ", visits, " is missing, so are the rest"
+        exceptions.append(("that once one of ", visits, " is missing, so are the rest"))
+    if certain := [node.name for node in nodes if node.family and (node.zeros or node.is_cut_off)]:
+        exceptions.append(("where the formula for ", notation.listing(certain), " makes it 0"))
+    if any(node.zeros and not node.family for node in nodes):
+        exceptions.append(f"at the events that {draft.knowledge} rules out")
+    sentence: Text = "Each factor is positive at all values of its nodes"
+    if exceptions:
+        sentence = sentence, ", except ", joined(exceptions, ", and ")
     return Paragraph((sentence, "."))
+
+
+def _samples(notation: Notation) -> list[Block]:
+    spec, items = notation.spec, list[Text]()
+    for sample in spec.samples:
+        law = notation.law_among(spec.shown(sample), spec.selection(sample), sample.do)
+        each = (", at each value of ", notation.listing(sample.do)) if sample.do else ""
+        items.append((f"sample {sample.name}: ", law, each))
+    closing: list[Text] = []
+    if any(name in spec.proxied for sample in spec.samples for name in spec.shown(sample)):
+        closing.append("A star marks a variable as it is recorded, with a value for “missing”.")
+    if any(sample.given for sample in spec.samples):
+        closing.append("A selected sample does not show how many units were left out of it.")
+    if any(sample.do for sample in spec.samples):
+        closing.append("An experiment sets its variables, and leaves every other factor as it is.")
+    opening = Paragraph("The data show these laws of one population, and no others:")
+    return [opening, Items(items), *([Paragraph(joined(closing, " "))] if closing else [])]
 
 
 def _visits(spec: Spec) -> list[str]:
     return elided(spec.monotone, lambda name: (name,), "")
-
-
-def _knowledge(question: Question) -> Paragraph:
-    known = [Math(quantity.text) for quantity in question.knowledge.quantities]
-    equations = [Math(text) for text, _ in question.knowledge.equations]
-    sentences: list[Text] = []
-    if known:
-        values = "values of " if len(known) > 1 else "value of "
-        verb = "are" if len(known) > 1 else "is"
-        sentences.append((f"The {values}", in_prose(known), f" {verb} known."))
-    if equations:
-        sentences.append(("It is known that ", in_prose(equations), "."))
-    return Paragraph(joined(sentences, " "))
 
 
 def _worded(draft: Draft, condition: Condition) -> Text:

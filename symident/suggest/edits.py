@@ -274,9 +274,9 @@ def with_nodes(spec: Spec, nodes: Mapping[str, Node], changed: Iterable[str] = (
     edited = replace(spec, nodes=nodes)
     if any(node.family != nodes.get(name, node).family for name, node in spec.nodes.items()):
         functions = tuple(name for name, users in edited.function_users.items() if users)
-        free = {name: spec.intervals[name] for name in spec.free_parameters}
+        free = {name: spec.intervals[name] for name in spec.outside_families}
         edited = read_families(replace(edited, intervals=free, functions=functions))
-        ranges = {name: text for name, text in spec.intervals.items() if name in edited.parameters}
+        ranges = free | {n: text for n, text in spec.intervals.items() if n in edited.parameters}
         edited = replace(edited, intervals=ranges)
     edited = written.read_again(edited)
     after = {**spec.nodes, **edited.nodes}

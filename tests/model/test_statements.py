@@ -127,6 +127,7 @@ def test_an_equation_ranges_over_a_bare_condition():
         (["1 <= OR(Y, R_Y) <= 1"], ["1 = OR(Y, R_Y)"], []),
         (["P(Y=1) = 0.3", "P(Y=0) >= 0.7"], ["P(Y=1) = 0.3"], []),
         (["logOR(Y, R_Y) >= 0", "OR(Y, R_Y) <= 1"], ["logOR(Y, R_Y) = 0"], []),
+        (["0 < OR(Y, R_Y)", "-1 < E[Y | R_Y=0] - E[Y | R_Y=1] < 1"], [], []),
     ],
 )
 def test_inequalities(known, equations, inequalities):
@@ -152,11 +153,20 @@ def test_a_zero_follows_its_statement():
         question.asking("E[Y | S=1, R_Y=0]")
 
 
-def test_a_parameter_is_free_once_a_statement_uses_it():
-    spec = model("Y -> R_Y", "E[Y | R_Y=1]", parameters={"R": "(0, 1)", "d": "(-inf, inf)"})
-    assert spec.parameters == spec.free_parameters == ()
-    question = Question.read(spec, "E[Y]").knowing("E[Y | R_Y=0] = E[Y | R_Y=1] + d")
-    assert question.spec.parameters == question.spec.free_parameters == ("d",)
+def test_a_parameter_that_an_equation_defines_is_a_name_for_an_expression():
+    ranges = {"R": "(0, 1)", "d": "(0, inf)"}
+    spec = model("Y -> R_Y", "E[Y | R_Y=1]", parameters=ranges, variables={"Y": 2})
+    question = Question.read(spec, "E[Y]").knowing("E[Y | R_Y=0] = E[Y | R_Y=1] + 2*d")
+    assert (question.spec.parameters, question.knowledge.equations) == ((), ())
+    assert [each.text for each in question.knowledge.inequalities] == ["d > 0"]
+    ((_, value),) = question.asking("d").query.cells
+    ((_, difference),) = question.asking("(E[Y | R_Y=0] - E[Y | R_Y=1]) / 2").query.cells
+    assert ex.collected(value) == ex.collected(difference)
+    valued = question.knowing("d = 0.1")
+    assert (len(valued.knowledge.equations), valued.constructs) == (1, Construct.NONE)
+    assert question.knowing("OR(Y, R_Y) = exp(R)").spec.free_parameters == ("R",)
+    with pytest.raises(InputError, match="statement uses R"):
+        question.asking("R")
 
 
 def test_queries_name_groups_unions_and_latents_with_levels():
@@ -171,11 +181,13 @@ def test_queries_name_groups_unions_and_latents_with_levels():
 @pytest.mark.parametrize(
     ("known", "message"),
     [
-        (["OR(A, B) > 2", "OR(A, B) < 1"], r"together with OR\(A, B\) > 2"),
-        (["OR(A, B) = 1", "OR(A, B) > 2"], "together with"),
-        (["P(A=1) < P(B=1) < P(C=1)", "P(C=1) <= P(A=1)"], "together with"),
-        (["P(A=1) > 1"], "inside its range"),
-        (["E[Y] = d", "E[Y] < 0"], "inside its range"),
+        (["OR(A, B) > 2", "OR(A, B) < 1"], r"satisfies OR\(A, B\) > 2; OR"),
+        (["OR(A, B) = 1", "OR(A, B) > 2"], "No law"),
+        (["P(A=1) < P(B=1) < P(C=1)", "P(C=1) <= P(A=1)"], "No law"),
+        (["E[Y] = 1", "E[Y] = 2"], "No law"),
+        (["d = -1"], "ranges under"),
+        (["P(A=1) > 1"], "strictly between"),
+        (["E[Y] = d", "E[Y] < 0"], "ranges under"),
         (["P(A=1, B=0) = 0", "P(B=0 | A=1) = 0.2"], "It is known that"),
         (["P(A=1, B=0) = 0", "OR(A, B) = 2"], "divides by a probability that is 0"),
         (["P(A=1, B=0) = 0", "A _||_ B"], "structural zero"),
@@ -189,7 +201,7 @@ def test_queries_name_groups_unions_and_latents_with_levels():
         (["A _||_ B | C=0 or R_Y=0"], "one context"),
         (["P(A=1) != 0.5"], "Write one equation"),
         (["P(A) = 0.3"], "give a level"),
-        (["E[A | Y] = 0.5"], "each value of Y"),
+        (["P(Y | A=1) = 2*P(Y)"], "each value of Y"),
     ],
 )
 def test_bad_statements_are_pointed_at(known, message):

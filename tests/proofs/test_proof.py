@@ -10,7 +10,12 @@ import pytest
 import symident
 from symident import Model
 from symident.document import latex
-from symident.proofs import lemmas, proof
+from symident.document.plain import write
+from symident.model.document import from_document
+from symident.model.question import Question
+from symident.proofs import lemmas, proof, setting
+from symident.proofs.draft import Draft
+from symident.results import Result, Verdict
 
 NASTY = {
     "graph": r""""=a|b" -> "50% $x_1 #\bad{" -> "[Größe] <b>"; "50% $x_1 #\bad{" -> M""",
@@ -73,6 +78,7 @@ def test_proofs_and_every_lemma_compile_and_stay_on_the_page(tmp_path):
         Model("X -> M -> Y -> R_M; X <-> Y", query="P(Y | do(X))"),
     ]
     document = [block for model in models for block in model.prove().document()]
+    document += [block for keys, _ in CONSTRUCTS for block in assumed(keys)]
     document += proof.stated(lemmas.names(), with_proofs=True)
     (tmp_path / "all.tex").write_text(latex.page(NASTY["title"], document, "proof.tex"), "utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "all.tex"]
@@ -138,3 +144,51 @@ def test_a_report_holds_the_proof():
 )
 def test_a_refutation_claims_only_the_state_spaces_that_it_covers(graph, query, clause):
     assert f"1 and 2, {clause}, and at almost every law," in words(Model(graph).prove(query))
+
+
+CONSTRUCTS = [
+    ({"graph": "A -> B; R_A R_B", "mechanism": "ccmv"}, "have in the complete cases. That is:"),
+    ({"graph": "A -> B; R_A R_B", "mechanism": "mar"}, "P(R_A, R_B | A, B). By the chain rule"),
+    ({"graph": "A -> B; R_A R_B", "mechanism": "11 -> 10 -> 00"}, "that Assumption 3 rules out"),
+    ({"graph": "A B; R_A R_B", "mechanism": "~ R_A*A + R_A*B + R_B"}, "none of which holds all"),
+    ({"graph": "A -> R_B -- R_A <- B"}, "make a chain graph"),
+    ({"graph": "A -> B; A* -> R_B; R_A"}, "P(R_B | A*)"),
+    ({"graph": "base -> Y -> R_Y", "groups": {"base": ["a", "b"]}}, "P(a, b) P(Y | a, b)"),
+    ({"graph": "{X Y} -> R_Y", "known": "Y _||_ R_Y | rest"}, "known that Y ⊥ R_Y | X."),
+    (
+        {
+            "graph": "Y -> R_Y",
+            "known": ["1/2 <= OR(Y, R_Y) <= 2", "P(Y=1 | R_Y=0) = d"],
+            "variables": {"Y": 2},
+            "parameters": {"d": "(0, 1)"},
+        },
+        "The parameter d lies in (0, 1).",
+    ),
+    (
+        {
+            "graph": "{X Y} -> R_Y",
+            "functions": ["h"],
+            "variables": {"R_Y": "Bernoulli((Y > 0)*expit(h(X)))"},
+        },
+        "h is an unknown function",
+    ),
+    (
+        {
+            "graph": "T -> Y -> {S R_Y}",
+            "variables": {"S": ["no", "yes"]},
+            "samples": [{"sees": ["Y"], "do": ["T"], "given": "S=yes"}, {"sees": ["T"]}],
+        },
+        "sample 1: P(Y* | do(T), S=yes), at each value of T",
+    ),
+]
+
+
+def assumed(keys):
+    question = Question.read(from_document(keys), "target")
+    draft = Draft(question, Result("target", Verdict.UNDECIDED, ""))
+    return [setting.model(question), *setting.assumptions(draft)]
+
+
+@pytest.mark.parametrize(("keys", "phrase"), CONSTRUCTS)
+def test_each_construct_is_assumed_in_words(keys, phrase):
+    assert phrase in words(write(assumed(keys)))

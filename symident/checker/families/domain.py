@@ -261,7 +261,7 @@ class _Analytic(Point):
 
 def _positive(model: Densities) -> Iterator[Expr]:
     """Yield expressions in the parameters that every valid value makes positive."""
-    for name, text in model.spec.intervals.items():
+    for name, text in model.spec.ranges.items():
         low, high = read_interval(name, text)
         sides = symbol(name) - low, high - symbol(name)
         yield from (model.at(side, {}) for side in sides if side.is_finite)

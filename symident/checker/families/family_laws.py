@@ -52,7 +52,7 @@ class GivenLaw(Densities):
         rules = [_rule(spec, str(k), str(x)) for k, x in values.items() if unspaced(k) not in names]
         self.rules = {name: [rule[1:] for rule in rules if rule[0] == name] for name in free}
         self.unrestricted = [name for name in self.unrestricted if name not in free]
-        for name, text in spec.intervals.items():
+        for name, text in spec.ranges.items():
             low, high = read_interval(name, text)
             for side, end in (symbol(name) - low, low), (high - symbol(name), high):
                 if end.is_finite:

@@ -95,7 +95,7 @@ def _differ(first: Floats, second: Floats) -> bool:
 
 def _laws(restrictions: Restrictions, answers: PlainAnswers) -> Iterator["SimulatedLaw"]:
     spec = restrictions.spec
-    ranges = {name: read_interval(name, text) for name, text in spec.intervals.items()}
+    ranges = {name: read_interval(name, text) for name, text in spec.ranges.items()}
     points = [
         {name: point[name] for name in spec.parameters}
         for point in answers.witnesses[:2]

@@ -31,7 +31,7 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
     parameters = joint.parameters  # Too many are refused here, before the work below.
     positive: dict[Expr, str] = {}
     signed: dict[Expr, Expr] = {}
-    for name, text in joint.spec.intervals.items():
+    for name, text in joint.spec.ranges.items():
         low, high = read_interval(name, text)
         if low >= 0:
             signed[symbol(name)] = sympy.Dummy(positive=True)

@@ -1,0 +1,26 @@
+"""An argument that finds some conditional means one at a time."""
+
+from msgspec import Struct
+
+from symident.model.means import Mean
+
+
+class FromStatement(Struct, frozen=True, tag="statement", tag_field="kind"):
+    """A known statement is linear in a mean or a parameter, and all else in it is determined."""
+
+    found: Mean | str
+    statement: str
+
+
+class FromTotal(Struct, frozen=True, tag="total", tag_field="kind"):
+    """The mean `whole` is the average of its means at each value of `node`. One of them is new."""
+
+    found: Mean
+    whole: Mean
+    node: str
+
+
+class ByMeans(Struct, frozen=True, tag="means", tag_field="kind"):
+    """The steps lead from the means that are seen to those of the query."""
+
+    steps: tuple[FromStatement | FromTotal, ...]

@@ -1,0 +1,132 @@
+"""Solve known equations for the means that are not seen, in any state space.
+
+The data show a mean among units in which all of its variables are seen. Two kinds of linear
+relation give others: a known equation, such as E[Y | R_Y=0] = E[Y | R_Y=1] - 2, and the law of
+total expectation over a node that is seen. A relation with one unknown left gives it at every law,
+since its coefficient is a number or a positive probability (docs/lemmas/total-mean.md).
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from symident import budget
+from symident.certificates.means import ByMeans, FromStatement, FromTotal
+from symident.errors import UnsettledError
+from symident.formula import means as wording
+from symident.identify.facts import Fact, Facts, Unique
+from symident.model import expressions as ex
+from symident.model import independence
+from symident.model.constructs import Construct, understands
+from symident.model.means import Mean, Means, Unknown
+from symident.model.question import Question
+
+_MOST_MEANS = 4_096
+
+Step = FromStatement | FromTotal
+
+
+class _Rule(NamedTuple):
+    """The unknowns of a relation, and the step that gives each for which it can be solved."""
+
+    unknowns: list[Unknown]
+    steps: dict[Unknown, Step]
+
+
+@understands(~Construct.SAMPLES)
+def formula(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Find the query from equations that compare the means of different patterns."""
+    spec = question.spec
+    if facts.is_decided or question.using or not question.knowledge.stated:
+        return
+    if any(node.is_cut_off for node in spec.nodes.values()):
+        return
+    try:
+        means = Means(question)
+    except UnsettledError:
+        return
+    steps = _Search(means).steps()
+    if any(isinstance(step, FromStatement) for step in steps):
+        text = "\n".join(wording.lines(means, steps))
+        yield Unique(text, everywhere=True, argument=ByMeans(tuple(steps)))
+
+
+class _Search:
+    def __init__(self, means: Means) -> None:
+        self.means, self.spec = means, means.spec
+        self.wanted = [each for _, expr in means.asked for each in means.unknowns(expr)]
+        self.rules = list(self._statements())
+        stated = [x for rule in self.rules for x in rule.unknowns if isinstance(x, Mean)]
+        self.named = stated + [x for x in self.wanted if isinstance(x, Mean)]
+        self.has_patterns = any(n in self.spec.indicators for x in stated for n, _ in x.levels)
+
+    def steps(self) -> list[Step]:
+        """Return the steps that give the query, or none."""
+        spec = self.spec
+        if not self.has_patterns or (spec.distributions and any(x.each for x in self.named)):
+            return []
+        rules = self.rules + list(self._totals())
+        unknowns = {*self.wanted, *(each for rule in rules for each in rule.unknowns)}
+        left = {each for each in unknowns if not self._is_seen(each)}
+        found: dict[Unknown, _Rule] = {}
+        while not left.isdisjoint(self.wanted):
+            budget.check()
+            ready: dict[Unknown, _Rule] = {}
+            for rule in rules:
+                new = [each for each in rule.unknowns if each in left]
+                if len(new) == 1 and new[0] in rule.steps:
+                    ready.setdefault(new[0], rule)
+            if not ready:
+                return []
+            found |= ready
+            left.difference_update(ready)
+        needed, steps = set(self.wanted), []
+        for unknown, rule in reversed(found.items()):
+            if unknown in needed:
+                needed.update(rule.unknowns)
+                steps.append(rule.steps[unknown])
+        return steps[::-1]
+
+    def _statements(self) -> Iterator[_Rule]:
+        for text, relation in self.means.relations.items():
+            terms, unknowns = ex.collected(relation.expr), self.means.unknowns(relation.expr)
+            inner = {x for term in terms if isinstance(term, ex.Apply) for x in ex.leaves(term)}
+            linear = (each for each in unknowns if self.means.leaf(each) in terms.keys() - inner)
+            yield _Rule(unknowns, {each: FromStatement(each, text) for each in linear})
+
+    def _totals(self) -> Iterator[_Rule]:
+        """Split each function's mean in every way by its indicators and the named conditions."""
+        spec = self.spec
+        for text in dict.fromkeys(mean.of for mean in self.named):
+            held = [n for x in self.named if x.of == text for n in (*dict(x.levels), *x.each)]
+            gates = independence.gates(spec, self.means.functions[text].nodes)
+            nodes = spec.ordered([*held, *gates])
+            queue = [Mean(text)]
+            reached = set(queue)
+            for whole in queue:
+                for node in (n for n in nodes if n not in (*dict(whole.levels), *whole.each)):
+                    parts = wording.parts(spec, whole, node)
+                    queue += [part for part in parts if part not in reached]
+                    reached.update(parts)
+                    if self._shows(whole, node):
+                        solvable = [whole, *parts] if spec.nodes[node].levels else [whole]
+                        steps: dict[Unknown, Step] = {
+                            x: FromTotal(x, whole, node) for x in solvable
+                        }
+                        yield _Rule([whole, *parts], steps)
+                if len(queue) > _MOST_MEANS:
+                    break
+
+    def _is_seen(self, unknown: Unknown) -> bool:
+        if isinstance(unknown, str):
+            return False
+        return self._shows(unknown, *self.means.functions[unknown.of].nodes)
+
+    def _shows(self, mean: Mean, *nodes: str) -> bool:
+        """Say whether a mean's conditions and some other nodes are seen in all of its units."""
+        spec, levels = self.spec, dict(mean.levels)
+        named = [*nodes, *levels, *mean.each]
+        for gate in independence.gates(spec, named):
+            missing = spec.indicator_levels([], [gate])
+            if levels.get(gate, missing[gate]) == missing[gate] and spec.possible(levels | missing):
+                return False
+        return set(spec.latents).isdisjoint(named)
