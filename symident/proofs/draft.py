@@ -34,6 +34,9 @@ class Draft:
         A clause that says for which state spaces of the open nodes the steps hold.
     shows_pair : bool
         Whether a step has given the result's pair of laws, so that no example need follow.
+    model_assumptions : int
+        The number of assumptions that make the model, before any condition. A draft about a part
+        of the model keeps the whole's.
     """
 
     question: Question
@@ -45,6 +48,13 @@ class Draft:
     everywhere: bool = False
     state_spaces: Text = ""
     shows_pair: bool = False
+    model_assumptions: int = 0
+
+    def __post_init__(self) -> None:
+        spec = self.question.spec
+        self.model_assumptions = self.model_assumptions or (
+            2 + spec.has_statements + bool(spec.samples)
+        )
 
     @cached_property
     def notation(self) -> Notation:
@@ -92,12 +102,6 @@ class Draft:
             return f"Assumptions {numbers[0]} to {numbers[-1]}"
         word = "Assumptions" if len(numbers) > 1 else "Assumption"
         return f"{word} {listing(map(str, numbers), len(numbers))}"
-
-    @property
-    def model_assumptions(self) -> int:
-        """The number of assumptions that make the model, before any condition."""
-        spec = self.question.spec
-        return 2 + spec.has_statements + bool(spec.samples)
 
     @cached_property
     def conditions(self) -> list[Condition]:

@@ -23,21 +23,18 @@ class _Inner(Draft):
 
     source: str = ""
     """What the proof calls the place where the inner model's known statements come from."""
-    count: int = 0
 
     @classmethod
     def of(cls, outer: Draft, question: Question, result: ResultRecord, source: str) -> "_Inner":
         shared = outer.steps, outer.lemmas, outer.wordings, outer.implied
         result = replace(result, set_aside=())
-        return cls(question, result, *shared, source=source, count=outer.model_assumptions)
+        return cls(
+            question, result, *shared, source=source, model_assumptions=outer.model_assumptions
+        )
 
     @property
     def knowledge(self) -> str:
         return self.source
-
-    @property
-    def model_assumptions(self) -> int:
-        return self.count
 
 
 def in_core(draft: Draft, question: Question, argument: InCore) -> None:
