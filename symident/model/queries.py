@@ -73,6 +73,8 @@ class Query:
     def nodes(self) -> tuple[str, ...]:
         if self.restriction:
             return self.restriction.nodes
+        if self.outline:
+            return tuple(dict.fromkeys([*self.ranging, *ex.nodes_named(*self.outline)]))
         if self.zeros:
             held = (n for name, zero in self.zeros for n in (*dict(zero.when), name))
             return tuple(dict.fromkeys(held))
@@ -137,7 +139,7 @@ class Knowledge:
     origins: Mapping[str, str] = field(default_factory=dict, compare=False)
     """For an equation or inequality that is only a part of a statement, that statement's text."""
 
-    outlines: tuple[str, ...] = ()
+    outlines: tuple[Query, ...] = ()
     """The statements that hold at each value of a node with no levels. They are nowhere above."""
 
     @property

@@ -105,7 +105,7 @@ def read_knowledge(spec: Spec) -> Knowledge:
         tuple(inequalities),
         tuple(statement.text for statement in known if statement.restricts),
         origins,
-        tuple(statement.text for statement in known if statement.outline),
+        tuple(statement for statement in known if statement.outline),
     )
 
 

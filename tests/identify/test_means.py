@@ -52,6 +52,14 @@ def test_jump_to_reference_at_each_value_of_an_open_covariate():
     assert not confounded.check("E[Y | do(T=1)]").formula
 
 
+def test_equal_means_at_each_value_may_make_the_mechanism_ignorable():
+    model = Model("X -> Y; {X Y} -> R_Y", {"Y": 2}, known="E[Y | X, R_Y=0] = E[Y | X, R_Y=1]")
+    result = model.check("E[Y | X]")
+    assert result.verdict == "identified"
+    assert result.mechanism != "MNAR"
+    assert result.complete_cases is not False
+
+
 def test_each_line_holds_at_a_law_that_meets_the_equations():
     joint = np.random.default_rng(0).uniform(1, 2, (2, 3, 2))
     plain = Model("T -> Y; {T Y} -> R_Y", {"T": 2, "Y": [1, 5, 6]})

@@ -49,6 +49,7 @@ class Restrictions:
         self.tied_parameters = {term.name for term in terms if isinstance(term, ex.Parameter)}
         others = [name for each in self.knowledge.unlisted for name in each.nodes]
         others += ex.nodes_named(*(each.excess for each in self.knowledge.inequalities))
+        others += (name for each in self.knowledge.outlines for name in each.nodes)
         self._has_zeros = Construct.ZERO in question.constructs
         others += self.spec.nodes if self._has_zeros else ()
         self.statements = Statements(self.spec, self.knowledge.restrictions)

@@ -65,6 +65,7 @@ class Restrictions:
         self._in_equations = independence.closure(self.parents, named)
         bounded = Query("", cells=tuple(("", x.excess) for x in self.knowledge.inequalities)).nodes
         others = [*bounded, *(name for each in self.knowledge.unlisted for name in each.nodes)]
+        others += (name for each in self.knowledge.outlines for name in each.nodes)
         others += spec.nodes if Construct.ZERO in used else ()
         self.nodes = independence.closure(self.parents, [*named, *others]).union(spec.distributions)
         """The nodes whose law given their parents may be restricted."""
