@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symident.algebra.varieties import Piece
+from symident.errors import InputError
 from symident.identify.finite import engines as tables
 from symident.identify.finite.rank import independent_cells
 from symident.identify.planner import exact_arithmetic
 from symident.law.tensor.evidence import EvidenceMap
-from symident.model.constructs import Construct, require, used
+from symident.model.constructs import require, used
 from symident.model.queries import Knowledge
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -29,10 +30,10 @@ def jacobian(question: Question) -> Jacobian:
         with exact_arithmetic():
             return in_tables.jacobian(question)
     _require_levels(question.spec)
-    require(question.constructs, Construct.NONE, "`jacobian`")
     if question.needs_densities or question.spec.has_statements:
-        from symident.identify.parametric import jacobian, system
+        from symident.identify.parametric import engines, jacobian, system
 
+        require(question.constructs, engines.UNDERSTOOD, "`jacobian`")
         with exact_arithmetic():
             return jacobian.jacobian(system.system_of(question, np.random.default_rng(0)))
     from symident.law.tensor import symbolic
@@ -46,7 +47,11 @@ def observed_law(spec: Spec) -> "dict[str, sympy.Expr]":
     """Return each observed cell's probability, or each pattern's density."""
     if spec.distributions or spec.undeclared:
         _require_levels(spec)
-        require(used(spec), Construct.NONE, "The observed law")
+        if spec.samples:
+            raise InputError(
+                "With families, each sample's density is written out by `jacobian` and `prove`, "
+                "and there is no one observed law."
+            )
         from symident.law.closed_form import joint, patterns
 
         return patterns.observed_law(joint.ClosedFormLaw(spec, mechanisms=False))

@@ -13,7 +13,7 @@ from symident.identify.facts import Fact, Facts
 from symident.identify.finite.engines import UNDERSTOOD
 from symident.identify.finite.known_sets import kernel_rows, minimal_sets
 from symident.model import prose
-from symident.model.constructs import Construct, require
+from symident.model.constructs import Construct, require, understands
 from symident.model.question import Question
 from symident.results import KnownSets, Result
 
@@ -26,7 +26,7 @@ def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
     query, using = question.query, question.using
     answer = KnownSets(query.text, prose.subject(question.spec, query), using.text if using else "")
     part = _searched(question, among)
-    require(part.constructs, Construct.NONE if part.needs_densities else UNDERSTOOD, "`known-sets`")
+    require(part.constructs, _understood(part), "`known-sets`")
     candidates, rng = None, np.random.default_rng(0)
     try:
         with planner.exact_arithmetic():
@@ -45,6 +45,14 @@ def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
         return replace(answer, notes=(*answer.notes, str(error)), complete=False)
     verdicts = tuple((known, _checked(question, part, known, candidates)) for known in sets)
     return replace(answer, sets=verdicts)
+
+
+def _understood(question: Question) -> Construct:
+    if not question.needs_densities:
+        return UNDERSTOOD
+    from symident.identify.parametric import engines as families
+
+    return families.UNDERSTOOD
 
 
 def _searched(question: Question, among: Sequence[str]) -> Question:
@@ -71,6 +79,7 @@ def _checked(
         return conclude(told, planner.establish(told, planner.plan(told)))
     from symident.identify.parametric import engines as families
 
+    @understands(families.UNDERSTOOD)
     def equations(told: Question, facts: Facts) -> Iterator[Fact]:
         yield families.Equations(candidates.knowing(known))
 

@@ -119,6 +119,7 @@ def deciding_with_families() -> list[Engine]:
         restated.decide,
         restated.plainer,
         restated.out_of_time,
+        families.relabelling,
         families.twin,
         families.groebner_basis,
     ]

@@ -141,6 +141,9 @@ FUNCTIONS: Mapping[str, Function] = {
     "log_cloglog": Function(_log_cloglog, _log_cloglog_derivatives),
     "log_survival": Function(lambda x: -_hazard(x), lambda _, f: (f, f)),
     "loggamma": Function(_special("gammaln"), lambda x, _: (_digamma(x), _zeta(2, x))),
+    "gamma": Function(
+        _special("gamma"), lambda x, f: (f * _digamma(x), f * (_digamma(x) ** 2 + _zeta(2, x)))
+    ),
     "digamma": Function(_digamma, lambda x, _: (_zeta(2, x), -2 * _zeta(3, x))),
 }
 """Those, and the ones in log densities, each under the name of its sympy class."""

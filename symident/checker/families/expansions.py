@@ -191,6 +191,8 @@ class CheckedSum:
         nonzero, varies = [], self.domain.varies
         is_mimicked = not all(map(self._is_elementary, plain))
         is_crowded = len(singular) > 1
+        coordinates = {axis for term in singular for axis in self._slopes(term.form)}
+        _require(len({*map(_under_log, coordinates)}) == len(coordinates))
         for kind, c, u in singular:
             slopes = self._slopes(u)
             axes = {_under_log(axis) for axis in slopes}

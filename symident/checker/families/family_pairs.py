@@ -20,6 +20,7 @@ from symident.checker.families import censoring, closed_values, designs, reveale
 from symident.checker.families.densities import State
 from symident.checker.families.domain import cuts_in
 from symident.checker.families.family_laws import GivenLaw
+from symident.checker.families.labels import matching_states
 from symident.checker.families.observables import UNDERSTOOD, Observable
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.checker.separation import ancestors
@@ -32,6 +33,7 @@ from symident.model.functions import write
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
+from symident.model.relabellings import Labels
 from symident.model.spec import SampleDesign, Spec
 from symident.records import Counterexample
 
@@ -51,7 +53,8 @@ def check(question: Question, pair: Counterexample) -> Basis:
         own, part = from_document(pair.model), from_document(question.spec.to_document())
         if any(getattr(own, key) != getattr(part, key) for key in _MEANING):
             raise WrongError("the pair's model is not the part of the result's that is left.")
-    differing = {place: x for place, *x in _compared(question, pair.first, pair.second)}
+    places = _compared(question, pair.first, pair.second, labels=pair.relabelled)
+    differing = {place: x for place, *x in places}
     if not differing:
         raise WrongError(f"{question.query.text} was not seen to differ between the two laws.")
     for label, saved in pair.values.items():
@@ -65,13 +68,20 @@ def check(question: Question, pair: Counterexample) -> Basis:
 
 
 def compare(
-    question: Question, first: Values, second: Values, second_spec: Spec | None = None
+    question: Question,
+    first: Values,
+    second: Values,
+    second_spec: Spec | None = None,
+    labels: Labels | None = None,
 ) -> dict[str, list[str]]:
     """Raise `WrongError` unless two laws share their evidence. Return where a query differs.
 
-    `second_spec` is the second law's own copy of the model, if it was typed in separately.
+    `second_spec` is the second law's own copy of the model, if it was typed in separately. With
+    `labels`, the second law must be the first with those labels for the classes of latents.
     """
-    differing = itertools.islice(_compared(question, first, second, second_spec), _WITNESSES)
+    differing = itertools.islice(
+        _compared(question, first, second, second_spec, labels), _WITNESSES
+    )
     return {place: [write(one), write(other)] for place, one, other in differing}
 
 
@@ -92,17 +102,24 @@ def targets_differ(first: Spec, second: Spec) -> bool:
 
 
 def _compared(
-    question: Question, first: Values, second: Values, second_spec: Spec | None = None
+    question: Question,
+    first: Values,
+    second: Values,
+    second_spec: Spec | None = None,
+    labels: Labels | None = None,
 ) -> Iterator[Place]:
     using = question.using
     a = GivenLaw(question.spec, first, "first", needs_mechanism=not using)
     b = GivenLaw(second_spec or question.spec, second, "second", needs_mechanism=not using)
+    for name, state, image in matching_states(a, labels) if labels else ():
+        if not _equal(a, a.density(name, state), b.density(name, image)):
+            raise WrongError(f"the second law of {name} is not the first relabelled.", name)
     if using:
         laws = (revealed.by_conditional(law, using.targets, using.given) for law in (a, b))
         for place, one, other in _places(*laws):
             if not _equal(a, one, other):
                 raise WrongError(f"the two laws differ on {place}.", place)
-    else:
+    elif not labels:
         _require_same_observed_law(a, b)
     _require_equations(a, b)
     for known in question.knowledge.quantities:

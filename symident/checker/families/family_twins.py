@@ -5,7 +5,7 @@ and take it to the second. Then it is analytic nearby, so it keeps the evidence 
 does at a random point there. Validity, and the difference in the query, hold nearby by continuity.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from flint import arb
 from msgspec import structs
@@ -14,15 +14,17 @@ from symident.algebra.analytic import BALLS, Point, ball
 from symident.certificates import texts
 from symident.certificates.arguments import Certificate
 from symident.certificates.families import Evidence
-from symident.checker.families.domain import Arbitrary, vanishes
+from symident.checker.families.domain import Arbitrary, Values, vanishes
 from symident.checker.families.family_motions import full_law
 from symident.checker.families.family_ranks import Ranks, contrasts
-from symident.checker.families.observables import UNDERSTOOD, Observables
+from symident.checker.families.labels import matching_states
+from symident.checker.families.observables import UNDERSTOOD, Observable, Observables
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.errors import UnsettledError
 from symident.model.constructs import understands
 from symident.model.declarations import read_values
 from symident.model.question import Question
+from symident.model.relabellings import Labels
 from symident.records import Counterexample
 
 _REACH = 2.0**-16
@@ -54,10 +56,9 @@ def persists(question: Question, pair: Counterexample, certificate: Certificate)
             raise UnsettledError("the certificate's map is not smooth at the first law.")
     near = {s: x + (abs(x) + _REACH) * _REACH * rng.uniform(-1, 1) for s, x in first.items()}
     laws = near, {s: Point(BALLS, near).value(image) for s, image in mirror.items()}
-    try:
-        kept = Ranks(data).everything()
-    except UnsettledError:  # Then the map must keep all the laws that have parameters.
-        kept = full_law(data)
+    if pair.relabelled:
+        _require_relabelled(data, pair.relabelled, laws)
+    kept = [*data.known.values()] if pair.relabelled else _all_evidence(data)
     for function in kept:
         for cell in function.cells:
             one, other = contrasts(data.domain, function, cell, laws, Arbitrary(rng))
@@ -65,3 +66,24 @@ def persists(question: Question, pair: Counterexample, certificate: Certificate)
                 raise UnsettledError("the map was not seen to keep the evidence of nearby laws.")
     how = "a smooth map of the parameters gives a random nearby law a twin too."
     return Basis(Grade.RANDOMISED, how, None)
+
+
+def _all_evidence(data: Observables) -> list[Observable]:
+    try:
+        return Ranks(data).everything()
+    except UnsettledError:  # Then the map must keep all the laws that have parameters.
+        return full_law(data)
+
+
+def _require_relabelled(data: Observables, labels: Labels, laws: Sequence[Values]) -> None:
+    """An unrestricted mechanism can be relabelled too, so only the other nodes are compared."""
+    domain = data.domain
+    for name, *states in matching_states(data.model, labels):
+        variables = (x for case in states[0].values() for x in case if x.is_Symbol)
+        places, numbers = domain.places(variables), Arbitrary(domain.rng)
+        one, other = (
+            domain.point(law | places, numbers).value(data.model.density(name, state))
+            for law, state in zip(laws, states, strict=True)
+        )
+        if not vanishes(one - other):
+            raise UnsettledError("the map was not seen to relabel nearby laws.")

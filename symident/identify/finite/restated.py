@@ -234,5 +234,5 @@ def _in_parameters(
     )
     if first is None or second is None:
         return None
-    accepted = verified_pair(question, first, second)
+    accepted = verified_pair(question, first, second, pair.relabelled)
     return replace(accepted, special=pair.special) if accepted else None

@@ -7,6 +7,7 @@ from symident.algebra import analytic
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
 from symident.checker.families.family_laws import read_parameters
+from symident.checker.families.observables import UNDERSTOOD
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.identify.engine import Engine
 from symident.identify.facts import (
@@ -28,12 +29,14 @@ from symident.identify.parametric.system import EquationSystem, system_of
 from symident.law.closed_form import quantities
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw
+from symident.model.constructs import EVERY, Construct, in_words, require, understands
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.results import Verdict
 
+_WITH_ERRORS = Construct.INEQUALITY | Construct.LATENT_QUERY
 _NO_SECOND_LAW = "No second law was shown to fit the data of these values"
 
 
@@ -64,9 +67,11 @@ def read_point(joint: ClosedFormLaw) -> Values:
     return values
 
 
+@understands(EVERY)
 def point(question: Question, facts: Facts) -> Iterator[Fact]:
     """Read the values first, so that a mistake in them is reported at once."""
     try:
+        require(question.constructs, UNDERSTOOD, "--at-values", UnsettledError)
         system = system_of(question, facts.rng)
         yield Point(system, read_point(system.joint))
     except UnsettledError as error:
@@ -76,6 +81,7 @@ def point(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Undecidable(str(error))
 
 
+@understands(UNDERSTOOD)
 def verdict_at_point(question: Question, facts: Facts) -> Iterator[Fact]:
     """Find the rank at the point, and say whether the verdict for almost every law holds there."""
     at = facts.get(Point)
@@ -103,11 +109,15 @@ def verdict_at_point(question: Question, facts: Facts) -> Iterator[Fact]:
 def precision(sample_size: int) -> Engine:
     """Return the engine that says what standard errors to expect from so many units."""
 
+    @understands(UNDERSTOOD)
     def expected_errors(question: Question, facts: Facts) -> Iterator[Fact]:
         at = facts.get(Point)
         if not at or not facts.has(FullRank):
             return
         system, joint = at.system, at.system.joint
+        if beyond := question.constructs & ~_WITH_ERRORS:
+            yield Note(f"Standard errors are not given for a model with {in_words(beyond)}.")
+            return
         if joint.nuisance:
             yield Note(f"Standard errors need a family for {listing(joint.nuisance)}.")
             return

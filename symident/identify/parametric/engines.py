@@ -12,7 +12,8 @@ from symident import budget
 from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
 from symident.certificates.steps import Step
-from symident.checker.families.observables import UNDERSTOOD
+from symident.certificates.texts import as_text
+from symident.checker.families import observables
 from symident.conditions import OFF_FURTHER_SET, assumptions
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.identify.facts import (
@@ -37,6 +38,7 @@ from symident.identify.parametric import (
     certificate,
     functional_form,
     groebner,
+    labels,
     pairs,
     refute,
     routes,
@@ -53,6 +55,8 @@ from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.question import Question
 from symident.results import Verdict
+
+UNDERSTOOD = observables.UNDERSTOOD
 
 _GROEBNER_SECONDS = 5
 
@@ -170,6 +174,20 @@ def solve(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Unsolved(solution, steps)
     else:
         yield Unsettled(_why_unsolved(reach, query))
+
+
+@understands(UNDERSTOOD)
+def relabelling(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Show a second value of a query on a latent, by giving its classes other labels."""
+    reach = facts.get(Reach)
+    if not reach or not facts.has(Isolated) or facts.is_decided or question.using:
+        return
+    for order, mirror in labels.mirrors(reach.system.joint, question.query):
+        candidates = labels.pairs(reach.system.joint, mirror)
+        if pair := refute.certified(reach.system, question, candidates, order):
+            yield Pair(pair)
+            yield NotUnique({s.name: as_text(image) for s, image in mirror.items()})
+            return
 
 
 @understands(UNDERSTOOD)

@@ -32,6 +32,7 @@ from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.question import Question
+from symident.model.relabellings import Labels
 from symident.proofs.refutations import event
 from symident.results import Counterexample
 
@@ -123,14 +124,17 @@ def _start(system: EquationSystem, wanted: Quantity) -> Evidence:
 
 
 def certified(
-    system: EquationSystem, question: Question, candidates: Iterator[tuple[Values, Values]]
+    system: EquationSystem,
+    question: Question,
+    candidates: Iterator[tuple[Values, Values]],
+    labels: Labels | None = None,
 ) -> Counterexample | None:
     """Give candidate pairs their mechanisms, and return the first that the checker accepts."""
     joint, spec = system.joint, system.joint.spec
     for pair in itertools.islice(candidates, _CANDIDATES):
         plain = {} if system.using else mechanisms.plain(joint, spec.indicators)
         both: tuple[Mechanism, Mechanism] | None = plain, plain
-        if plain and not system.evidence.complete:
+        if plain and not labels and not system.evidence.complete:
             both = mechanisms.equivalent(joint, *pair) if system.evidence.has_steps else both
         if both:
             first, second = (
@@ -138,16 +142,16 @@ def certified(
                 | {name: write(expr) for name, expr in mechanism.items()}
                 for values, mechanism in zip(pair, both, strict=True)
             )
-            if accepted := verified_pair(question, first, second):
+            if accepted := verified_pair(question, first, second, labels):
                 return accepted
     return None
 
 
 def verified_pair(
-    question: Question, first: dict[str, str], second: dict[str, str]
+    question: Question, first: dict[str, str], second: dict[str, str], labels: Labels | None = None
 ) -> Counterexample | None:
     """Return two laws as a counterexample, if the checker accepts them."""
     with contextlib.suppress(WrongError, UnsettledError, InputError):
-        if values := family_pairs.compare(question, first, second):
-            return Counterexample(True, first, second, values)
+        if values := family_pairs.compare(question, first, second, labels=labels):
+            return Counterexample(True, first, second, values, relabelled=labels)
     return None

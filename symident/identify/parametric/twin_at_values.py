@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 from symident.checker import claims, verdicts
+from symident.checker.families.observables import UNDERSTOOD
 from symident.checker.tables import exact
 from symident.errors import LimitError, UnsettledError
 from symident.identify.facts import AtValues, Fact, Facts
@@ -21,6 +22,7 @@ from symident.identify.parametric.at_values import Point
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import quantities
 from symident.law.closed_form.domain import Values
+from symident.model.constructs import understands
 from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.records import Claim, Counterexample
@@ -28,6 +30,7 @@ from symident.records import Claim, Counterexample
 _CANDIDATES = 12
 
 
+@understands(UNDERSTOOD)
 def twin(question: Question, facts: Facts) -> Iterator[Fact]:
     """Where the verdict for almost every law does not apply, look for a second law."""
     point, here = facts.get(Point), facts.get(AtValues)
@@ -59,7 +62,7 @@ def _in_tables(
     """Return the first candidate in fractions that the checker accepts."""
     if not question.has_tables_only:
         return None
-    layout, joint = Layout(question.spec), system.joint
+    layout, joint = Layout.of(question), system.joint
     for pair in itertools.islice(candidates, _CANDIDATES):
         laws = [{s: s.xreplace(joint.fixed).xreplace(x) for s in joint.declared} for x in pair]
         if all(value.is_Rational for law in laws for value in law.values()):

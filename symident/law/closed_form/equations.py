@@ -16,6 +16,7 @@ These need u to vary in a way that no arbitrary function absorbs, and the terms 
 each other or with a plain shape.
 """
 
+import itertools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -166,10 +167,12 @@ class _Contrast:
             return
         singular_terms = [term for group in singular.values() for term in group]
         nonzero = [x for c, u in singular_terms for x in (c, *self._steepness(outer, u, inside))]
-        exponents = (u for (kind, _), group in singular.items() if kind == "exp" for _, u in group)
+        exponents = [u for (kind, _), group in singular.items() if kind == "exp" for _, u in group]
         gaps = (_gap(u, shape, inside) for u in exponents for shape in plain if shape != 1)
         nonzero += [gap for gap in gaps if gap is not None]
-        if 0 in nonzero:
+        are_alike = any(not _slopes(u - w, inside) for u, w in itertools.combinations(exponents, 2))
+        axes = {axis for _, u in singular_terms for axis in shapes(u, inside)}
+        if 0 in nonzero or are_alike or len(set(map(_under_log, axes))) < len(axes):
             return
         has_logs = any(form.has(sympy.log) for _, form in singular_terms)
         mimicked = not all(map(_is_elementary, plain)) or (bool(rational) and has_logs)

@@ -9,6 +9,7 @@ import sympy
 from symident.algebra import closed_forms
 from symident.budget import rewrite
 from symident.errors import InputError
+from symident.model.functions import is_share
 
 if TYPE_CHECKING:
     from symident.law.closed_form.joint import ClosedFormLaw, State
@@ -26,7 +27,7 @@ def refuse_infinite_mean(
     for parent in set(joint.parents[name]).intersection(nodes, joint.spec.distributions):
         x, *more = joint.cases(parent)[-1]
         shared = any(parent in joint.parents[other] for other in nodes if other != name)
-        if more or shared or not x.is_Symbol:
+        if more or shared or not x.is_Symbol or is_share(x):
             continue
         around = joint.spec.ordered([*joint.parents[name], *joint.parents[parent]])
         for state in joint.states(around, {**given, parent: (x,)}):
