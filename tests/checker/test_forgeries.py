@@ -62,6 +62,27 @@ CASES = {
     "identities": Case(
         Model(CRISS_CROSS, XY, known=TIED), "target", "generic", "steps", {"known": []}
     ),
+    "samples": Case(
+        Model("X -> {Y S}", samples=[{"sees": ["X", "Y"], "given": "S=1"}, {"sees": ["X"]}]),
+        "P(Y)",
+        "identified",
+        "samples",
+        {"graph": "X -> {Y S}; Y -> S"},
+    ),
+    "one of the samples": Case(
+        Model("X -> Y -> R_Y", samples=[{}, {"sees": ["X"]}]),
+        "target",
+        "conditional",
+        "one-sample",
+        {"samples": [{"sees": ["Y"]}, {"sees": ["X"]}]},
+    ),
+    "idle kernels": Case(
+        Model("X -> Y -> S; X -> S", samples=[{"given": "S=1"}, {"sees": ["X"]}]),
+        "P(Y)",
+        "not-identified",
+        "idle-kernel",
+        {"graph": "X -> {Y S}"},
+    ),
     "cores": Case(
         Model(CORE, XYZ),
         "P(X, Y, Z | W)",

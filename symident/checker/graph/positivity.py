@@ -1,13 +1,15 @@
 """Whether the structural zeros leave a formula's divisors positive at every value.
 
 A margin is a sum of products of kernels. The nodes that are summed over can always take values that
-may occur. So the margin is positive if no zero of its own nodes' kernels can be met.
+may occur. So only the zeros of the margin's own nodes can make it 0. They are tried cell by cell.
 """
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection
 
-from symident.model.expressions import Apply, Expr, Sum, Term
-from symident.model.spec import Node, Spec
+from symident.model.expressions import Apply, Expr, Sum, Term, grid
+from symident.model.queries import MAX_CELLS
+from symident.model.spec import Spec
 
 
 def is_defined(spec: Spec, expr: Expr, is_divisor: bool = False) -> bool:
@@ -26,20 +28,13 @@ def is_defined(spec: Spec, expr: Expr, is_divisor: bool = False) -> bool:
 
 def is_positive(spec: Spec, term: Term, names: Collection[str]) -> bool:
     """Say whether some of a term's nodes can take all the values that it allows them, together."""
-    fixed = {*names, *term.do}
-    pins = {name: level for name, level in term.pins if name in fixed}
-    for node in (spec.nodes[name] for name in names):
-        if _may_meet_zero(node, pins):
-            return False
-        if all(pins.get(node.name) == rule.level for rule in node.forced):
-            continue
-        for forcer in (spec.nodes[name] for name in spec.forcers(node.name)):
-            is_held = pins.get(forcer.name) == forcer.seen
-            if not is_held and (forcer.name in fixed or forcer.zeros or forcer.is_cut_off):
-                return False
-    return True
-
-
-def _may_meet_zero(node: Node, pins: Mapping[str, int]) -> bool:
-    events = ((*zero.when, (node.name, zero.level)) for zero in node.zeros)
-    return node.is_cut_off or any(all(pins.get(n, k) == k for n, k in event) for event in events)
+    nodes = [spec.nodes[name] for name in names]
+    if not any(node.every_zero or node.is_cut_off for node in nodes):
+        return True
+    if any(spec.nodes[name].is_cut_off for name in (*names, *spec.with_zeros)):
+        return False
+    pins, fixed = dict(term.pins), {*names, *term.do}.intersection(spec.with_zeros)
+    options = {n: [pins[n]] if n in pins else range(spec.level_count(n)) for n in fixed}
+    if math.prod(map(len, options.values())) > MAX_CELLS:
+        return False
+    return all(spec.possible(cell, fixed.intersection(term.do)) for cell in grid(options))

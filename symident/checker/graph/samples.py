@@ -7,6 +7,7 @@ fewer laws, so it cannot make such a line false.
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 from symident import budget
@@ -21,7 +22,7 @@ from symident.model import effects
 from symident.model.constructs import EVERY, understands
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Prob, Sum, Term
 from symident.model.question import Question
-from symident.model.spec import SampleDesign
+from symident.model.spec import Node, SampleDesign, Spec
 from symident.records import ResultRecord
 
 Origin = SampleDesign | str | int
@@ -85,8 +86,8 @@ class SampleLedger:
             return
         if len(left.targets) == 1 and self.spec.level_count(left.targets[0]) == 2:
             at.pop(left.targets[0], None)  # The chance of one level gives that of the other.
-        sides = map(frozenset, (left.targets, left.given, left.do))
-        self._laws.append(_Law(self._count, *sides, at))  # type: ignore[call-arg]
+        targets, given, do = map(frozenset, (left.targets, left.given, left.do))
+        self._laws.append(_Law(self._count, targets, given, do, at))
 
     def check(self, step: steps.Identity) -> None:
         budget.check()
@@ -102,7 +103,13 @@ class SampleLedger:
             return
         if not is_defined(self.spec, right):
             raise UnsettledError("a divisor may be 0, because some events cannot occur.")
-        self._require(identities.are_equal(self.spec, left, right), "is not true of every law")
+        self._require(identities.are_equal(self._graph, left, right), "is not true of every law")
+
+    @cached_property
+    def _graph(self) -> Spec:
+        """The model with no zeros. Its identities still hold wherever no divisor is 0."""
+        nodes = self.spec.nodes.values()
+        return Spec({node.name: Node(node.name, node.role, node.parents) for node in nodes})
 
     def _keeps_odds(self, left: Term, right: Expr) -> bool:
         if not isinstance(right, Term) or left.pins or left.do or right.do:
