@@ -71,8 +71,8 @@ def as_one_sample(deciding: Callable[[Question], Sequence[Engine]]) -> Engine:
     def carried_over(question: Question, facts: Facts) -> Iterator[Fact]:
         spec = question.spec
         whole = next(filter(spec.is_whole, spec.samples), None)
-        # Tables have a rank of their own, which says more than these can.
-        may_refute = not any(sample.do for sample in spec.samples) and not question.has_tables_only
+        is_open = spec.undeclared and not question.needs_densities  # The others have a rank.
+        may_refute = is_open and not any(sample.do for sample in spec.samples)
         if not spec.samples or facts.is_decided or not (whole or may_refute):
             return
         if not question.is_same_without_samples:
@@ -92,7 +92,8 @@ def as_one_sample(deciding: Callable[[Question], Sequence[Engine]]) -> Engine:
             is_isolating = whole and isinstance(fact, Isolated) and not question.has_tables_only
             if is_refuting or is_isolating or isinstance(fact, TimedOut | Undecidable):
                 yield fact
-            if (own.has(Unique, Isolated) and not whole) or isinstance(fact, FailsAt):
+            is_in_vain = own.has(Continuum) and not may_refute
+            if is_in_vain or (own.has(Unique, Isolated) and not whole) or isinstance(fact, FailsAt):
                 return
 
     return carried_over

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from symident.certificates import steps, terms
 from symident.certificates.arguments import ByIdleKernel
 from symident.certificates.steps import Identity
-from symident.checker.graph import do_calculus
 from symident.checker.graph.samples import SampleLedger
 from symident.document.blocks import Block, Display, Items, Paragraph, Text
 from symident.model.expressions import Term
 from symident.model.names import listing
 from symident.model.question import Question
 from symident.model.spec import SampleDesign, Spec
-from symident.proofs import proposition
+from symident.proofs import do_calculus, proposition
 from symident.proofs.draft import Draft
 from symident.proofs.notation import ended, in_prose
 from symident.verdicts import Verdict

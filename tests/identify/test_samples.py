@@ -151,11 +151,10 @@ def test_a_failure_at_two_levels_gives_a_pair_and_no_verdict(model, query):
     assert verify(result.to_dict()).valid
 
 
-def test_a_restriction_that_is_listed_keeps_the_graph_whole():
-    """Without the copy's restriction, the indicator of Y would depend on all of X."""
-    result = Model("X -> Y; X -> R_X; X* -> R_Y; W -> Y", {"X": 2}).check("P(Y)")
-    assert result.verdict == "not-identified"
-    assert "W" in result.certificate.argument.nodes
+def test_a_listed_restriction_counts_beside_an_open_variable():
+    """The DAG around this chain graph has self-censoring with no shadow variable."""
+    model = Model("R_A -- R_B; A -> R_A; B -> {W R_B}", {"A": 2, "B": 2})
+    assert model.check("P(A)").verdict == "generic"
 
 
 class BruteForce:
