@@ -99,10 +99,13 @@ def _refits(
     batch: range,
 ) -> Floats:
     estimator = _estimator(refit, definitions())
-    draws, size = np.full((len(batch), len(names)), np.nan), int(sample.counts.sum())
+    draws, origin = np.full((len(batch), len(names)), np.nan), sample.origin
     for row, number in zip(draws, batch, strict=True):
-        counts = np.random.default_rng([seed, 1, number]).multinomial(size, sample.counts / size)
-        again = replace(sample, counts=counts.astype(float)).take(counts > 0)
+        rng, counts = np.random.default_rng([seed, 1, number]), sample.counts.copy()
+        for own in [slice(None)] if origin is None else [origin == k for k in np.unique(origin)]:
+            size = int(counts[own].sum())  # Each of several samples keeps its size.
+            counts[own] = rng.multinomial(size, counts[own] / size)
+        again = replace(sample, counts=counts).take(counts > 0)
         # An input error, such as a resample with no complete case, counts as a failure.
         with suppress(InputError), np.errstate(all="ignore"):
             if isinstance(estimator, Estimator):

@@ -110,9 +110,9 @@ def _references(uncertainty: Uncertainty) -> Iterator[str]:
     model = uncertainty.objective.likelihood.model
     for table in model.tables if uncertainty.flat.size else ():
         logs = table.log_probabilities(uncertainty.point.theta)
-        for row in np.flatnonzero(logs[:, table.reference] < np.log(_CERTAIN)):
-            if logs[row].max() < -10 * _CERTAIN:
-                cell = (*map(int, np.unravel_index(row, table.shape)), table.reference)
+        for row, reference in enumerate(table.references.tolist()):
+            if logs[row, reference] < np.log(_CERTAIN) and logs[row].max() < -10 * _CERTAIN:
+                cell = (*map(int, np.unravel_index(row, table.shape)), reference)
                 yield model.layout.entry_name(table.node.name, cell)
 
 
@@ -120,14 +120,16 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     """Name the rows whose value of a node the fit takes to be certain, if there are any."""
     likelihood, point = uncertainty.objective.likelihood, uncertainty.point
     model, units = likelihood.model, likelihood.units
-    certain = np.zeros(len(units))
+    if model.factors[name].has_zeros:
+        return None
+    certain = np.zeros(likelihood.size)
     for part in likelihood.completions.at(point.theta, point.level, gradients=False):
         posterior, owner = part.posterior[1], part.rows.units[part.rows.owner]
         for other, where, term in part.terms:
             if other == name:
                 sure = (np.abs(term.value) < _CERTAIN) * posterior[where]
-                certain += np.bincount(owner[where], sure, len(units))
-    rows = certain > 0.999
+                certain += np.bincount(owner[where], sure, likelihood.size)
+    rows = certain[: len(units)] > 0.999
     if not rows.any():
         return None
     node = model.spec.nodes[name]

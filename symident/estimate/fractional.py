@@ -27,6 +27,11 @@ def expectation_maximisation(
 ) -> tuple[Floats, int]:
     """Run EM on draws from the start's law, and then on draws from the law that it reached."""
     exact, steps = objective.likelihood.completions.is_exact, 0
+    if not exact and objective.likelihood.is_selected:
+        raise InputError(
+            "EM imputes what units hide, and not the units that `given` leaves out. Use the method "
+            "mle."
+        )
     if not exact:
         _refuse_ridges(objective, u, rng)
     for _ in range(1 if exact else 2):
@@ -42,7 +47,7 @@ def expectation_maximisation(
 def impute(objective: Objective, u: Floats, rng: np.random.Generator) -> None:
     """Units that show the same values are one row, which takes the draws of up to 300 of them."""
     likelihood = objective.likelihood
-    draws = DRAWS * likelihood.units.counts.clip(1, 300)
+    draws = np.resize(DRAWS * likelihood.units.counts.clip(1, 300), likelihood.size)
     likelihood.completions.freeze(objective.space.theta(u)[0], draws, rng)
 
 

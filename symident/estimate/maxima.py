@@ -15,7 +15,7 @@ from symident.estimate import coefficients, fractional
 from symident.estimate.estimates import CRITICAL
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective, distance, principal_axes, tangent
-from symident.estimate.starts import first_start, neutral
+from symident.estimate.starts import first_start, neutral, refuse_impossible
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Likelihood
 from symident.numerics import optimize, quadrature
@@ -59,6 +59,7 @@ def maxima(
         part = Likelihood(objective.likelihood.model, units.resampled(_SEARCH_UNITS, rng))
         small = replace(objective, likelihood=part)
     first, loose = (starts[0], np.zeros(0, bool)) if starts else first_start(small, rng)
+    refuse_impossible(objective.likelihood, objective.space.theta(first)[0])
     steps = 0
     if em:
         first, steps = fractional.expectation_maximisation(objective, first, rng)

@@ -290,7 +290,7 @@ def _spanning(normal: Estimate, stops: list[Estimate]) -> Estimate:
 
 
 def _complete_cases(spec: Spec, sample: Sample) -> Sample:
-    seen = [sample.values[name] == spec.nodes[name].seen for name in spec.indicators]
+    seen = [sample.values[name] != 1 - spec.nodes[name].seen for name in spec.indicators]
     complete = np.logical_and.reduce([sample.mass > 0, *seen])
     if not complete.any():
         raise InputError("No unit has every variable seen, so there are no complete cases.")

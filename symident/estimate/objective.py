@@ -115,7 +115,7 @@ class Objective:
     def log(self, theta: Floats, level: int) -> float:
         """Return the mean log likelihood alone, which costs far less than with derivatives."""
         parts = self.likelihood.completions.at(theta, level, gradients=False)
-        shares = self.likelihood.units.shares
+        shares = self.likelihood.shares
         return float(sum(shares[part.rows.units] @ part.posterior[0] for part in parts))
 
     def error(self, point: Iterate) -> Floats:

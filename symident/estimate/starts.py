@@ -12,12 +12,15 @@ from dataclasses import replace
 import numpy as np
 import sympy
 
+from symident.data.table import name_rows
 from symident.errors import InputError
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective
+from symident.law.quadrature.designs import ORIGIN
 from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
-from symident.law.quadrature.likelihood import available_cases
+from symident.law.quadrature.likelihood import Likelihood, available_cases
+from symident.model.names import listing
 from symident.numerics.arrays import Bools, Columns, Floats, Ints
 
 _RETRIES, _SLOW = 6, 25
@@ -30,12 +33,13 @@ def first_start(objective: Objective, rng: np.random.Generator) -> tuple[Floats,
     cases = available_cases(model, units)
     seen = {k for name in cases.informed for k in model.owners[name]}
     theta = space.theta(np.zeros(space.size))[0]
-    if filled := _stand_ins(model, units.values, theta, rng):
+    if not model.has_zeros and (filled := _stand_ins(model, units.values, theta, rng)):
         cases = available_cases(model, replace(units, values={**units.values, **filled}))
     for name, value in _guesses(model, cases.units.values):
         low, high = space.ranges.get(name, (-np.inf, np.inf))
         if name in model.index and low < value < high:
             theta[model.index[name]] = value
+    refuse_impossible(cases, theta)
     easy = Objective(cases, space, None)
     start = easy.point(space.coordinates(theta), 0, detail=True) or neutral(easy, rng)
     moves = (easy.frame(start) @ rng.normal(size=space.size) for _ in range(_RETRIES))
@@ -48,6 +52,30 @@ def first_start(objective: Objective, rng: np.random.Generator) -> tuple[Floats,
         if best.steps <= _SLOW:
             break
     return best.u, np.array([k not in seen for k in space.free], bool)
+
+
+def refuse_impossible(likelihood: Likelihood, theta: Floats) -> None:
+    """Name the rows of the data that the model's zeros rule out, if there are any."""
+    model, units = likelihood.model, likelihood.units
+    if not model.has_zeros or not (is_bad := likelihood.impossible(theta)).any():
+        return
+    spec, first, where = model.spec, int(is_bad.argmax()), ""
+    if spec.samples:
+        origin = units.values[ORIGIN]
+        is_bad &= origin == origin[first]
+        where = f" of sample {spec.samples[int(origin[first])].name}"
+    terms = [
+        spec.term(name, int(x)) if spec.nodes[name].levels else f"{name}={x:g}"
+        for name in spec.nodes
+        if name in units.values and not np.isnan(x := units.values[name][first])
+    ]
+    count = units.counts[is_bad].sum()
+    raise InputError(
+        f"The model gives probability 0 to {name_rows(sorted(units.numbers[is_bad]))}{where} "
+        f"({count:,.10g} unit{'' if count == 1 else 's'}, with any rows that are the same). Row "
+        f"{units.numbers[first]} has {', '.join(terms)}. Correct the data, or what the model says "
+        f"is certain of {listing(n for n, f in model.factors.items() if f.has_zeros)}."
+    )
 
 
 def neutral(objective: Objective, rng: np.random.Generator) -> Iterate:

@@ -8,8 +8,9 @@ from functools import lru_cache
 
 import sympy
 
-from symident.errors import InputError
+from symident.errors import InputError, UnsettledError
 from symident.law.base import Total, totals_in
+from symident.law.quadrature import designs
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model import independence
 from symident.model.arguments import components
@@ -20,6 +21,7 @@ from symident.model.queries import MAX_CELLS, Query, law_cells
 from symident.model.spec import Spec
 from symident.model.supports import support_of
 from symident.model.symbolic import as_sympy
+from symident.model.tables import refuse_hidden_rows
 
 Pairs = tuple[tuple[str, float], ...]
 
@@ -36,6 +38,8 @@ class Region:
     settings: tuple[tuple[str, Pairs], ...]
     """For some nodes, the values that their parents are set to."""
     integrand: sympy.Expr
+    samples: tuple[int, ...] = ()
+    """Of a model's `[[samples]]`, those whose rows the covariates run over."""
 
 
 def cells(spec: Spec, query: Query) -> list[tuple[str, Expr]] | None:
@@ -70,6 +74,10 @@ def region_of(model: QuadratureLaw, total: Total) -> tuple[Region, Event] | None
     held, fixed = floats(total.held), floats(total.do + total.point)
     crossed = model.crossed(total)
     covariates = _covariates(model, nodes, fixed)
+    _refuse_unreached_rows(model, total)
+    samples = designs.representative(model.spec, covariates, held) if covariates else []
+    if covariates and model.spec.samples and not samples:
+        raise InputError(designs.unrepresented(covariates))
     for name in set(covariates).intersection(held):
         if not model.spec.nodes[name].levels:
             raise _no_density(name)
@@ -84,7 +92,7 @@ def region_of(model: QuadratureLaw, total: Total) -> tuple[Region, Event] | None
         direct = at.pop(treatment)
         worlds = {name: float(level) if name in crossed else direct for name in kept}
         settings = tuple((name, ((treatment, x),)) for name, x in worlds.items())
-    region = Region(kept, covariates, tuple(at.items()), settings, integrand)
+    region = Region(kept, covariates, tuple(at.items()), settings, integrand, tuple(samples))
     return _shortened(model, region, event), tuple(event.items())
 
 
@@ -130,6 +138,13 @@ def _covariates(model: QuadratureLaw, nodes: set[str], fixed: Iterable[str]) -> 
         later = independence.closure(independence.children_of(model.parents), [name])
         raise _no_density(model.spec.ordered(later & nodes & set(model.unrestricted))[0])
     return model.spec.ordered(needed)
+
+
+def _refuse_unreached_rows(model: QuadratureLaw, total: Total) -> None:
+    try:
+        refuse_hidden_rows(model.layout.tables, dict(total.do))
+    except UnsettledError as error:
+        raise InputError(f"{error} No data speak of them.") from None
 
 
 def _no_density(name: str) -> InputError:

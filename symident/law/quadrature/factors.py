@@ -49,6 +49,7 @@ class Factor:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.columns = node.components
+        self.has_zeros = bool(node.zeros) or node.is_cut_off
 
     def terms(self, values: Columns, status: Ints) -> Terms:
         """Yield each form of the log density, with the rows in which it applies."""
@@ -66,30 +67,28 @@ class TableFactor(Factor):
         """`index` is the table's, in the model's numbering of the parameters."""
         super().__init__(node)
         self.points = np.arange(len(node.levels), dtype=float)[:, None]
-        self.shape, self.reference = index.shape[:-1], table.reference
+        self.shape = index.shape[:-1]
         self.index = index.reshape(-1, len(node.levels))
         self.free = self.index >= 0
         self.parameters = self.index[self.free]
-        self.live = np.asarray(self.free.any(axis=1))
-        """The rows in which no parent forces the level."""
-        self.levels = np.delete(np.arange(len(node.levels)), self.reference)
-        self._identity = np.eye(len(self.levels))
+        self.rows, self.levels = np.nonzero(self.free)
+        """The row and the level of each parameter."""
+        self.references = table.rest.reshape(self.index.shape).argmax(axis=1)
+        """The level in each row against which the others have their log odds."""
+        self._odds = np.where(table.positive, 0.0, -np.inf).reshape(self.index.shape)
+        self._is_same_row = self.rows[:, None] == self.rows
 
     def log_probabilities(self, theta: Floats) -> Floats:
-        odds = np.zeros(self.index.shape)
+        odds = self._odds.copy()
         odds[self.free] = theta[self.parameters]
         odds -= odds.max(axis=1, keepdims=True)
         odds -= np.log(np.exp(odds).sum(axis=1, keepdims=True))
         return odds
 
     def jacobian(self, logs: Floats, scale: Floats | float = 1.0) -> Floats:
-        """From `log_probabilities`, the free entries' derivatives, each row times its scale."""
-        p = np.exp(logs)[self.live][:, self.levels]
-        blocks = p[:, :, None] * (self._identity - p[:, None, :])
-        total = np.zeros((len(self.parameters),) * 2)
-        slots = np.arange(len(self.parameters)).reshape(p.shape)
-        total[slots[:, :, None], slots[:, None, :]] = blocks * np.asarray(scale).reshape(-1, 1, 1)
-        return total
+        """From `log_probabilities`, the free entries' derivatives, each one times its scale."""
+        p = np.exp(logs[self.free])
+        return np.asarray((scale * p)[:, None] * (np.eye(len(p)) - p * self._is_same_row))
 
     def row(self, values: Columns, size: int) -> Ints:
         parents = [np.broadcast_to(values[p], size).astype(int) for p in self.node.parents]
@@ -104,7 +103,8 @@ class TableFactor(Factor):
 
     def draw(self, theta: Floats, values: Columns, size: int, rng: np.random.Generator) -> Floats:
         chances = np.exp(self.log_probabilities(theta))[self.row(values, size)]
-        below = chances.cumsum(axis=1)[:, :-1] <= rng.random((size, 1))
+        totals = chances.cumsum(axis=1)
+        below = totals[:, :-1] <= rng.random((size, 1)) * totals[:, -1:]
         return np.asarray(self.points[below.sum(axis=1)].T)
 
 
@@ -126,18 +126,17 @@ class TableAt:
 
     def scores(self, rows: int) -> Floats:
         table, row = self._bound.table, self._bound.row
-        residuals = (self._bound.level[:, None] == table.levels) - np.exp(
-            self._logs[:, table.levels]
-        )[row]
+        levels = np.flatnonzero(table.free.any(axis=0))
+        residuals = (self._bound.level[:, None] == levels) - np.exp(self._logs[:, levels])[row]
         total = np.zeros((len(self.parameters) + 1, rows))
-        slots = np.where(table.free, table.index - self.parameters[0], -1)[:, table.levels]
+        slots = np.where(table.free, table.index - self.parameters[0], -1)[:, levels]
         total[slots[row], np.arange(rows)[:, None]] = residuals
         return total[:-1]
 
     def curvature(self, weights: Floats) -> Floats:
         table = self._bound.table
-        masses = np.bincount(self._bound.row, weights, len(table.live)).astype(float)
-        return table.jacobian(self._logs, -masses[table.live])
+        masses = np.bincount(self._bound.row, weights, len(table.index)).astype(float)
+        return table.jacobian(self._logs, -masses[table.rows])
 
     def metric(self, weights: Floats, least: float) -> Floats:
         return np.zeros((len(self.parameters),) * 2)
@@ -156,6 +155,11 @@ class FamilyFactor(Factor):
         self._is_normal_scalar = law.normal and not node.dimension
 
     def terms(self, values: Columns, status: Ints) -> Terms:
+        if self.has_zeros and not self.kind:
+            for point, mass in zip(self.points, self._masses, strict=True):
+                is_here = [values[c] == x for c, x in zip(self.columns, point, strict=True)]
+                yield mass, np.logical_and.reduce([status != ABSENT, *is_here])
+            return
         if not self.is_mixed:
             yield self._density, status != ABSENT
             return
@@ -215,9 +219,10 @@ class FamilyFactor(Factor):
                 drawn *= rng.random(size) >= np.exp(self._zero.value(theta, values))
             return drawn
         left, chosen = rng.random(size), np.zeros(size, int)
-        for point in self.points[:-1]:
+        for k, point in enumerate(self.points[:-1]):
+            mass = self._masses[k] if self.has_zeros else self._density
             at_point = dict(zip(self.columns, point, strict=True))
-            left -= np.exp(self._density.value(theta, {**values, **at_point}))
+            left -= np.exp(mass.value(theta, {**values, **at_point}))
             chosen += left >= 0
         return self.points[chosen].T
 
@@ -239,6 +244,12 @@ class FamilyFactor(Factor):
             signed = sympy.Mul(2 * x[0] - 1, p.args[0], evaluate=False)
             return Formula((log_expit if isinstance(p, expit) else log_Phi)(signed), self._index)
         return Formula(_log_product(self.law.powers(x)), self._index)
+
+    @cached_property
+    def _masses(self) -> list[Formula]:
+        """The log probability of each point. One formula for all would take 0 times log(0)."""
+        points = ([*map(sympy.S, np.atleast_1d(point).tolist())] for point in self.law.points)
+        return [Formula(_log_product(self.law.powers(x)), self._index) for x in points]
 
     @cached_property
     def _zero(self) -> Formula:
@@ -285,4 +296,4 @@ def _log(expr: sympy.Expr) -> sympy.Expr:
         return sympy.Add(*map(_log, known), _log(rest))
     if expr.is_Pow and expr.exp == -1:
         return -_log(expr.base)
-    return sympy.log(expr, evaluate=expr.is_number)
+    return sympy.log(expr, evaluate=expr.is_number and not expr.is_zero)

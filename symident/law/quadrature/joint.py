@@ -17,6 +17,7 @@ import sympy
 
 from symident.errors import InputError, LimitError
 from symident.law.base import Law, Total, is_tabled
+from symident.law.quadrature import designs
 from symident.law.quadrature.factors import WHOLE, Factor, FamilyFactor, TableFactor
 from symident.model import independence
 from symident.model.names import listing
@@ -61,11 +62,12 @@ class QuadratureLaw(Law[Estimand]):
         self.nodes = _modelled(spec, ignorable)
         laws = {name: law for name, law in spec.distributions.items() if name in self.nodes}
         used = {s.name for law in laws.values() for s in _symbols(law.arguments.values())}
+        used.update(spec.free_parameters)
         self.named = tuple(name for name in spec.parameters if name in used)
         self.index = {name: k for k, name in enumerate(self.named)}
         tabled = [name for name in self.nodes if is_tabled(spec, name)]
         self.layout = _layout(spec, tabled)
-        """The tables. Every other node has a stand-in there, with two levels and no parent."""
+        """The tables. Every other node has a stand-in there, with only the parents of its zeros."""
         self.factors: dict[str, Factor] = {}
         names = list(self.named)
         for name in self.nodes:
@@ -73,13 +75,15 @@ class QuadratureLaw(Law[Estimand]):
                 self.factors[name] = FamilyFactor(spec.nodes[name], laws[name], self.index)
             elif name in tabled:
                 table = self.layout.tables[name]
-                shifted = table.index + len(names) - table.parameters[0]
+                shifted = table.index + len(names) - table.parameters.min(initial=self.layout.size)
                 index = np.where(table.index >= 0, shifted, -1)
                 self.factors[name] = TableFactor(spec.nodes[name], table, index)
                 names += [self.layout.names[k] for k in table.parameters]
         self.names = tuple(names)
         self.size = len(names)
-        self.tables = [f for f in self.factors.values() if isinstance(f, TableFactor)]
+        tables = (f for f in self.factors.values() if isinstance(f, TableFactor))
+        self.tables = [table for table in tables if table.parameters.size]
+        self.has_zeros = any(factor.has_zeros for factor in self.factors.values())
         self.unrestricted = tuple(name for name in self.nodes if name not in self.factors)
         covariates = (name for name in self.unrestricted if name in spec.variables)
         self.empirical = spec.ordered(independence.closure(self.parents, covariates))
@@ -139,7 +143,7 @@ class QuadratureLaw(Law[Estimand]):
         for table in self.tables:
             if self.names[table.parameters[0]] not in values:
                 continue
-            for row in table.parameters.reshape(-1, len(table.levels)):
+            for row in (line[line >= 0] for line in table.index):
                 entries = [values[self.names[k]] for k in row]
                 rest = 1 - sum(entries)
                 theta[row] = np.log([float(x / rest) for x in entries])
@@ -151,11 +155,14 @@ class QuadratureLaw(Law[Estimand]):
 
     def values_of(self, sample: "Sample") -> dict[str, Floats]:
         """Return a sample's variables and indicators, with a column for each component."""
-        return {
+        columns = {
             column: array
             for name, values in sample.values.items()
             for column, array in zip(self.columns(name), np.atleast_2d(values.T), strict=True)
         }
+        if sample.origin is not None:
+            columns[designs.ORIGIN] = sample.origin.astype(float)
+        return columns
 
     def can_respond(self, name: str, values: Mapping[str, Floats | float]) -> Bools:
         """Say in which rows a node's parents leave it any choice."""
@@ -202,6 +209,12 @@ def obstacle(spec: Spec, ignorable: bool = False) -> str | None:
     """Say why a model has no likelihood to maximise, or return None if it has one."""
     nodes = _modelled(spec, ignorable)
     unrestricted = [n for n in nodes if n not in spec.distributions and not is_tabled(spec, n)]
+    for name in (name for name in nodes if name in spec.distributions):
+        if spec.nodes[name].has_open_function:
+            return (
+                f"the family of {name} has an unknown function of a variable with no levels, "
+                "which is no finite list of parameters"
+            )
     for name in unrestricted:
         scope = (name, *spec.nodes[name].parents)
         earlier = spec.forcers(name)
@@ -218,7 +231,9 @@ def obstacle(spec: Spec, ignorable: bool = False) -> str | None:
             open_ = listing(p for p in scope if not spec.nodes[p].levels)
             unseen = "it" if hidden[0] == name else f"its parent {hidden[0]}"
             return f"{name} needs a family, since {unseen} can be unseen and {open_} has no levels"
-    return "no variable has levels or a family" if len(unrestricted) == len(nodes) else None
+    if len(unrestricted) == len(nodes):
+        return "no variable has levels or a family"
+    return designs.obstacle(spec, unrestricted)
 
 
 def _modelled(spec: Spec, ignorable: bool) -> tuple[str, ...]:
@@ -228,13 +243,13 @@ def _modelled(spec: Spec, ignorable: bool) -> tuple[str, ...]:
 
 
 def _layout(spec: Spec, tabled: list[str]) -> Layout:
-    nodes = {
-        name: node
-        if name in tabled
-        else replace(node, parents=(), levels=node.levels or numbered(2))
-        for name, node in spec.nodes.items()
-    }
-    return Layout(replace(spec, nodes=nodes).without_families())
+    nodes = {}
+    for name, node in spec.nodes.items():
+        if name not in tabled:
+            named = spec.ordered(parent for zero in node.every_zero for parent, _ in zero.when)
+            node = replace(node, parents=named, levels=node.levels or numbered(2))
+        nodes[name] = replace(node, copies=())
+    return Layout(replace(spec, nodes=nodes, mechanism=None, undirected=()).without_families())
 
 
 def _symbols(expressions: Iterable[sympy.Expr]) -> set[sympy.Symbol]:

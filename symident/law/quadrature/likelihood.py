@@ -4,6 +4,9 @@ A unit's density is a sum over its completions. Its score is the mean of their s
 Hessian is the mean of their Hessians plus the variance of their scores (Louis 1982). A hidden
 node with nothing seen below it sums to one, and is left out. Everything here is a mean over the
 units, so that tolerances do not depend on how many there are.
+
+Where a sample holds only selected units, the probability of selection is a sum of the same kind.
+It enters as a further row, with minus the share of the units that it divides.
 """
 
 from collections.abc import Mapping
@@ -13,6 +16,7 @@ from typing import Self
 import numpy as np
 
 from symident.data.sample import Sample
+from symident.law.quadrature import designs
 from symident.law.quadrature.completions import Completions, distinct
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.numerics.arrays import Bools, Columns, Floats, Ints
@@ -36,6 +40,10 @@ class Units:
     def of(cls, model: QuadratureLaw, sample: Sample) -> Self:
         """Return a sample's rows as they stand. Each must have some mass."""
         values, mass = model.values_of(sample), sample.mass
+        if sample.origin is not None and sample.weights is not None:
+            # Weights are relative within a sample, and say nothing of its size beside another.
+            sizes, masses = (np.bincount(sample.origin, x) for x in (sample.counts, mass))
+            mass = mass * sizes[sample.origin] / masses[sample.origin]
         shares = mass / mass.sum()
         squares = shares**2 / sample.counts
         return cls(values, shares, squares, sample.counts, sample.rows, sample.weights is not None)
@@ -96,23 +104,49 @@ class Likelihood:
         normal nodes whose variance may be 0.
         """
         self.model, self.units = model, units
-        active = _needed(model, units) if active is None else active
+        values, self._divided, self._divisors = units.values, np.zeros(0, int), np.zeros(0, int)
+        if active is None:
+            values, self._divided, self._divisors = _with_selections(model, units)
+            active = _needed(model, values)
+        self.size = int(self._divisors.max(initial=len(units) - 1)) + 1
+        """The number of rows: the units', and then the probabilities of selection."""
         self.informed = [name for name, where in active.items() if where.any()]
         """The nodes whose density counts for some unit."""
         self.completions = Completions(
-            model, units.values, active, len(units), closed_forms=closed_forms, exact=exact
+            model, values, active, self.size, closed_forms=closed_forms, exact=exact
         )
+
+    @property
+    def is_selected(self) -> bool:
+        return bool(self._divided.size)
+
+    @property
+    def shares(self) -> Floats:
+        """The weight of each row's logarithm."""
+        shares = self.units.shares
+        if not self.is_selected:
+            return shares
+        signed = -np.bincount(self._divisors, shares[self._divided]).astype(float)
+        signed[: len(shares)] = shares
+        return signed
+
+    def impossible(self, theta: Floats) -> Bools:
+        """Mark the units that a structural zero rules out."""
+        marks = np.zeros(self.size, bool)
+        for part in self.completions.at(theta, 0, gradients=False):
+            marks[part.rows.units] = np.isneginf(np.maximum.reduceat(part.log, part.rows.starts))
+        return marks[: len(self.units)]
 
     def at(self, theta: Floats, level: int, detail: bool = False) -> Evaluation:
         """Evaluate with a level of quadrature. `detail` adds the metric and the units' terms."""
         size = self.model.size
         value, gradient = 0.0, np.zeros(size)
         variance, curvature, metric = np.zeros((3, size, size))
-        every = np.zeros((size, len(self.units))) if detail else None
-        logs = np.zeros(len(self.units))
+        every = np.zeros((size, self.size)) if detail else None
+        logs, signed = np.zeros(self.size), self.shares
         for part in self.completions.at(theta, level):
             rows, (unit_logs, posterior) = part.rows, part.posterior
-            shares = self.units.shares[rows.units]
+            shares = signed[rows.units]
             value += np.float64(shares @ unit_logs)
             if not np.isfinite(value):
                 break
@@ -121,40 +155,70 @@ class Likelihood:
             if len(shares) < len(weights):
                 means = part.mean(scores)
                 scores -= np.repeat(means, np.diff(rows.starts, append=len(weights)), axis=1)
-                scores *= np.sqrt(weights)
-                variance += scores @ scores.T
+                scores *= np.sqrt(np.abs(weights))
+                variance += (scores * np.sign(weights) if self.is_selected else scores) @ scores.T
             gradient += means @ shares
             curvature += part.curvature(weights)
             if every is not None:
-                metric += part.metric(weights)
+                metric += part.metric(np.abs(weights))
                 every[:, rows.units], logs[rows.units] = means, unit_logs
-        return Evaluation(value, gradient, curvature + variance, curvature, metric, every, logs)
+        scores, logs = None if every is None else self._of_units(every), self._of_units(logs)
+        return Evaluation(value, gradient, curvature + variance, curvature, metric, scores, logs)
+
+    def _of_units(self, terms: Floats) -> Floats:
+        """Return each unit's term less that of its selection. The rows are on the last axis."""
+        terms[..., self._divided] -= terms[..., self._divisors]
+        return terms[..., : len(self.units)]
 
 
 def available_cases(model: QuadratureLaw, units: Units) -> Likelihood:
     """Return the likelihood of each node where it and its parents are seen, which needs no sum.
 
     An indicator with a parent that can be hidden is left out, since those cases mislead about it.
+    So is a node where it selects the sample, or is set.
     """
-    spec, seen, active = model.spec, _seen(model, units), {}
+    spec, seen, active = model.spec, _seen(model, units.values), {}
+    fixed = designs.rows_under(spec, units.values, with_given=True)
     for name, factor in model.factors.items():
         parents = factor.node.parents
         if name not in spec.indicators or all(seen[parent].all() for parent in parents):
             here = np.logical_and.reduce([seen[other] for other in (name, *parents)])
-            active[name] = here & model.can_respond(name, units.values)
+            active[name] = here & model.can_respond(name, units.values) & ~fixed.get(name, np.False_)
     return Likelihood(model, units, active)
 
 
-def _seen(model: QuadratureLaw, units: Units) -> dict[str, Bools]:
-    blank = np.full(len(units), np.nan)
-    return {n: ~np.isnan(units.values.get(model.columns(n)[0], blank)) for n in model.nodes}
+def _with_selections(model: QuadratureLaw, units: Units) -> tuple[Columns, Ints, Ints]:
+    """Return the units, and after them a row for each condition under which some were selected.
+
+    Also return which units were selected, and the row of each one's condition.
+    """
+    values, size = dict(units.values), len(units)
+    divided, divisors = np.zeros(0, int), np.zeros(0, int)
+    for k, design in enumerate(model.spec.samples):
+        own = np.flatnonzero(units.values[designs.ORIGIN] == k)
+        if not (design.given and own.size):
+            continue
+        names = designs.conditioned_on(model, design)
+        kept = [designs.ORIGIN, *(c for name in names for c in model.columns(name))]
+        first, which = distinct([units.values[column][own] for column in kept], len(own))
+        for column, numbers in units.values.items():
+            added = numbers[own[first]] if column in kept else np.full(len(first), np.nan)
+            values[column] = np.r_[values[column], added]
+        divided, divisors = np.r_[divided, own], np.r_[divisors, size + which]
+        size += len(first)
+    return values, divided, divisors
 
 
-def _needed(model: QuadratureLaw, units: Units) -> dict[str, Bools]:
+def _seen(model: QuadratureLaw, values: Columns) -> dict[str, Bools]:
+    blank = np.full(len(next(iter(values.values()))), np.nan)
+    return {n: ~np.isnan(values.get(model.columns(n)[0], blank)) for n in model.nodes}
+
+
+def _needed(model: QuadratureLaw, values: Columns) -> dict[str, Bools]:
     """Say for which units each node is seen, or lies above one that is."""
-    needed = _seen(model, units)
+    needed, is_set = _seen(model, values), designs.rows_under(model.spec, values)
     for name in reversed(model.factors):
-        needed[name] = needed[name] & model.can_respond(name, units.values)
+        needed[name] = needed[name] & model.can_respond(name, values) & ~is_set.get(name, np.False_)
         for parent in model.parents[name]:
             needed[parent] = needed[parent] | needed[name]
     return {name: needed[name] for name in model.factors}

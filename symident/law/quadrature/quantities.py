@@ -11,6 +11,7 @@ import numpy as np
 
 from symident.law.base import totals_in
 from symident.law.quadrature.completions import Completions, distinct
+from symident.law.quadrature.designs import ORIGIN
 from symident.law.quadrature.expectations import Region, region_of
 from symident.law.quadrature.joint import Evaluated, QuadratureLaw
 from symident.law.quadrature.likelihood import Units
@@ -89,8 +90,13 @@ class _Sum:
         if region.covariates:
             assert units is not None
             columns = [c for name in region.covariates for c in model.columns(name)]
+            self.rows = np.arange(len(units))
+            if region.samples:
+                self.rows = np.flatnonzero(np.isin(units.values[ORIGIN], region.samples))
+                units = units.take(self.rows)
             first, self.which = distinct([units.values[c] for c in columns], len(units))
-            self.shares = np.bincount(self.which, units.shares).astype(float)
+            self.mass = float(units.shares.sum())
+            self.shares = np.bincount(self.which, units.shares / self.mass).astype(float)
             values = {column: units.values[column][first] for column in columns}
         size = len(self.shares)
         values |= {name: np.full(size, float(x)) for name, x in region.at}
@@ -153,6 +159,6 @@ class _Sum:
             value, vector = np.float64(terms @ self.shares), np.zeros(width)
             vector[: len(gradient)] = gradient
             if self.which is not None:
-                vector[len(gradient) :] = terms[self.which] - value
+                vector[len(gradient) + self.rows] = (terms[self.which] - value) / self.mass
             sums[event] = np.nan if self.diverges else value, vector
         return sums

@@ -25,6 +25,8 @@ class Completed:
         self.drawn: frozenset[str] = frozenset()
         """The nodes whose values were placed by their own law, so that the weights hold it."""
         self.terms: list[tuple[str, Ints | slice, BoundFormula | BoundTable]] = []
+        self.with_zeros: dict[BoundFormula, Columns] = {}
+        """The terms whose density is 0 in some rows, each with its columns."""
 
     def multiply(self, factor: Factor, status: Ints, settings: Settings) -> None:
         """Take a node's density into each row, as far as its status there says."""
@@ -34,7 +36,11 @@ class Completed:
             if applies.any():
                 where = slice(None) if applies.all() else np.flatnonzero(applies)
                 given = {c: values[c][where] for c in columns if c in values}
-                self.terms.append((name, where, term.on({**given, **settings.get(name, {})})))
+                given |= settings.get(name, {})
+                bound = term.on(given)
+                self.terms.append((name, where, bound))
+                if factor.has_zeros and isinstance(bound, BoundFormula):
+                    self.with_zeros[bound] = given
 
     def at(self, theta: Floats, gradients: bool = True) -> "Weighted":
         return Weighted(self, theta, gradients)
@@ -53,14 +59,23 @@ class Weighted:
 
     def __init__(self, rows: Completed, theta: Floats, gradients: bool) -> None:
         self.rows = rows
-        self.terms = [
-            (name, where, bound.at(theta, gradients)) for name, where, bound in rows.terms
-        ]
         self.log = rows.offset.copy()
         """Each row's share of its unit's density, as a logarithm."""
-        for name, where, term in self.terms:
+        self.terms: list[tuple[str, Ints | slice, FormulaAt | TableAt]] = []
+        for name, where, bound in rows.terms:
+            term = bound.at(theta, gradients)
             if name not in rows.drawn:
                 self.log[where] += term.value
+            if bound in rows.with_zeros and np.isneginf(term.value).any():
+                # A row that cannot occur has no weight, and its derivatives are not numbers.
+                assert isinstance(bound, BoundFormula)
+                places = np.arange(len(self.log))[where]
+                kept = np.broadcast_to(~np.isneginf(term.value), len(places))
+                if not kept.any():
+                    continue
+                given = {c: x[kept] if x.ndim else x for c, x in rows.with_zeros[bound].items()}
+                where, term = places[kept], bound.formula.on(given).at(theta, gradients)
+            self.terms.append((name, where, term))
 
     @cached_property
     def posterior(self) -> tuple[Floats, Floats]:
