@@ -15,6 +15,7 @@ from symident.estimate.rows import inverse
 from symident.estimate.space import known_values
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model import independence
+from symident.model.constructs import used
 from symident.model.functions import Phi, expit
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
@@ -26,7 +27,7 @@ _POINTS = 10
 
 def identified(spec: Spec) -> set[str]:
     """Return the named parameters for which this argument holds."""
-    if not spec.parameters or known_values(spec)[1]:
+    if not spec.parameters or known_values(spec)[1] or used(spec):
         return set()
     model = numeric(spec)
     return {

@@ -42,6 +42,7 @@ def notes(
     model = uncertainty.objective.likelihood.model
     parameters, asked = reading.values[: model.size], reading.values[model.size :]
     edge = [name for name, on in zip(model.names, reading.at_boundary, strict=False) if on]
+    edge = edge if uncertainty.flat.size or uncertainty.inequalities else []
     edge += [name for name in _references(uncertainty) if name not in edge]
     places = []
     if edge:
@@ -50,6 +51,11 @@ def notes(
         places.append(f"{listing(uncertainty.inequalities)} is at zero")
     if places:
         yield f"Boundary solution: {', and '.join(places)}. The model's positivity is in doubt."
+    if uncertainty.limits:
+        yield (
+            f"The maximum lies on the edge of what {listing(uncertainty.limits)} allows: the data "
+            "alone would go past it, and the usual standard errors do not hold there."
+        )
     open_ = [name for name, x in zip(model.names, parameters, strict=True) if np.isnan(x)]
     for name, factor in model.factors.items() if open_ else ():
         terms = [model.names[k] for k in model.owners[name] if model.names[k] in open_]

@@ -11,13 +11,12 @@ from symident.data.matching import Codes, open_table, read_sample
 from symident.data.missingness import NoIndicatorError
 from symident.data.sample import Sample
 from symident.data.table import DataTable
-from symident.errors import InputError
+from symident.errors import InputError, UnjustifiedError
 from symident.estimate import knowns
 from symident.estimate.fits import Fit, Fits
-from symident.estimate.justification import without_mechanism
+from symident.estimate.justification import inseparable, without_mechanism
 from symident.estimate.procedure import Procedure, Settings
-from symident.model.constructs import Construct, require, used
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.query_reader import read_knowledge, read_query, settled
 from symident.model.spec import Spec, numbered
 
 
@@ -32,15 +31,16 @@ def fit_from_data(
     settings: Settings,
 ) -> Fit | Fits:
     """Do the work of `Model.fit`."""
-    require(used(spec), Construct.NONE, "`fit`")
     points = list(knowns.points(spec, () if grid is None else grid))
     first_point, first_model = points[0]
     settings = replace(settings, brief=bool(first_point))
     is_oracle = settings.method == "oracle"
+    if is_oracle and (reason := inseparable(spec)):
+        raise UnjustifiedError(f"The model does not justify the method oracle: {reason}. Try mle.")
     spec, sample = read_data(first_model, queries, data, is_oracle, counts, weights, na)
     fits = []
     for point, told in budget.track("Fitting", points):
-        procedure = Procedure(replace(spec, known=told.known), queries, settings)
+        procedure = Procedure(settled(replace(spec, known=told.known)), queries, settings)
         fits.append(replace(procedure(sample), grid=point))
     return Fits(tuple(fits)) if first_point else fits[0]
 

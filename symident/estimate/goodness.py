@@ -15,15 +15,19 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from symident.data.several import view
 from symident.estimate import starts
 from symident.estimate.estimates import GoodnessOfFit
 from symident.estimate.objective import tangent
 from symident.estimate.uncertainty import Uncertainty
 from symident.law.quadrature import sampling
+from symident.law.quadrature.completions import distinct
+from symident.law.quadrature.designs import ORIGIN, rows_under
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.model import independence
-from symident.numerics.arrays import Bools, Columns, Floats
+from symident.model.spec import Spec
+from symident.numerics.arrays import Bools, Columns, Floats, Ints
 
 MAX_CELLS = 20_000
 MAX_UNITS = 2_000_000
@@ -37,52 +41,85 @@ def goodness_of_fit(uncertainty: Uncertainty, rng: np.random.Generator) -> Goodn
     units, model = uncertainty.units, uncertainty.objective.likelihood.model
     cells = _cells(model)
     if cells is not None:
-        df = len(cells) - 1 - _rank(uncertainty, cells, rng)
-        gap = float(units.shares @ np.log(units.shares)) - uncertainty.point.log
+        if model.has_zeros or model.spec.samples:
+            cells = cells.take(~Likelihood(model, cells).impossible(uncertainty.point.theta))
+        df = len(cells) - len(np.unique(_arms(model, cells))) - _rank(uncertainty, cells, rng)
+        arms = _arms(model, units)
+        saturated = units.shares / np.bincount(arms, units.shares)[arms]
+        gap = float(units.shares @ np.log(saturated)) - uncertainty.point.log
         statistic = max(2 * units.total * gap, 0.0)
         if not df:
             return None if gap < 1e-9 or units.is_weighted else GoodnessOfFit(statistic, 0, None)
         if not units.is_weighted and units.total >= 5 * len(cells):
             return GoodnessOfFit(statistic, df, float(special.chdtrc(df, statistic)))
-    return _moments(uncertainty, rng)
+    return None if model.spec.samples else _moments(uncertainty, rng)
+
+
+def _arms(model: QuadratureLaw, units: Units) -> Ints:
+    """Number the sets of units whose size is fixed: each sample, at each value of its `do`."""
+    if not model.spec.samples:
+        return np.zeros(len(units), int)
+    keys = [units.values[ORIGIN]]
+    for name, rows in rows_under(model.spec, units.values).items():
+        keys += [np.where(rows, units.values[c], np.nan) for c in model.columns(name)]
+    return distinct(keys, len(units))[1]
 
 
 def _cells(model: QuadratureLaw) -> Units | None:
-    """Return every possible observation, if they are few."""
+    """Return every observation that monotone dropout allows, if they are few."""
     spec, factors = model.spec, model.factors
     if model.unrestricted or any(factors[name].kind for name in spec.variables):
         return None
+    rows: list[dict[str, float]] = []
+    for k, design in enumerate(spec.samples):
+        given = spec.selection(design)
+        own = _observations(model, view(spec, design))
+        own = [row for row in own if all(row.get(n, x) == x for n, x in given.items())]
+        if not own:
+            return None
+        rows += [row | given | {ORIGIN: k} for row in own]
+    rows = rows or _observations(model, spec)
+    if not 0 < len(rows) <= MAX_CELLS:
+        return None
+    ones = np.ones(len(rows))
+    columns = [c for name in (*spec.variables, *spec.indicators) for c in model.columns(name)]
+    columns += [ORIGIN] if spec.samples else []
+    values = {c: np.array([row.get(c, np.nan) for row in rows], float) for c in columns}
+    return Units(values, ones / len(rows), ones, ones, ones.astype(int), False)
+
+
+def _observations(model: QuadratureLaw, spec: Spec) -> list[dict[str, float]]:
+    """List what the variables and indicators of `spec` can show, or nothing if that is too much."""
+    factors = model.factors
     rows: list[dict[str, float]] = [{}]
     for group in (*spec.indicators, *(v for v in spec.variables if v not in spec.indicator_of)):
         node = spec.nodes[group]
         names = node.indicates or (group,)
         if math.prod(len(factors[name].points) for name in names) > MAX_CELLS:
-            return None
+            return []
         columns = [column for name in names for column in model.columns(name)]
         points = itertools.product(*(factors[name].points for name in names))
         flag = {group: float(node.seen)} if node.indicates else {}
         seen = [dict(zip(columns, np.concatenate(p), strict=True)) | flag for p in points]
         unseen = [dict.fromkeys(columns, np.nan) | {group: 1.0 - node.seen}] * len(flag)
         if len(rows) * len(seen) > MAX_CELLS and group not in spec.with_zeros:
-            return None
-        options = (
-            (row, seen + unseen if model.can_respond(group, row) else unseen) for row in rows
-        )
+            return []
+        is_forced = (any(row[rule.parent] == rule.when for rule in node.forced) for row in rows)
+        options = zip(rows, (unseen if each else seen + unseen for each in is_forced), strict=True)
         wider = (row | choice for row, choices in options for choice in choices)
         rows = list(itertools.islice(wider, MAX_CELLS + 1))
         if len(rows) > MAX_CELLS:
-            return None
-    ones = np.ones(len(rows))
-    values = {column: np.array([row[column] for row in rows]) for column in rows[0]}
-    return Units(values, ones / len(rows), ones, ones, ones.astype(int), False)
+            return []
+    return rows
 
 
 def _rank(uncertainty: Uncertainty, cells: Units, rng: np.random.Generator) -> int:
     """Return the model's dimension: at the fit if that is regular, else at a random law."""
     fitted, regular = uncertainty.objective, len(uncertainty.curvatures)
-    if not uncertainty.flat.size and not uncertainty.inequalities:
+    if not uncertainty.flat.size and not uncertainty.edges:
         return regular
-    objective = replace(fitted, likelihood=Likelihood(fitted.likelihood.model, cells))
+    likelihood = Likelihood(fitted.likelihood.model, cells)
+    objective = replace(fitted, likelihood=likelihood, limits=None)
     centre = starts.neutral(objective, rng)
     frame = objective.frame(centre)
     for size in 0.3 / 2.0 ** np.arange(8):

@@ -11,15 +11,17 @@ Each function returns how the estimator applies, or raises `UnjustifiedError` wi
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 import networkx as nx
 import sympy
 
-from symident.errors import UnjustifiedError
+from symident.errors import LimitError, UnjustifiedError
 from symident.estimate.space import known_values
 from symident.identify import selection
 from symident.identify.selection.restrictions import Restrictions
+from symident.law.quadrature.designs import recorded
 from symident.law.quadrature.joint import numeric
 from symident.model import independence
 from symident.model.arguments import components
@@ -29,14 +31,17 @@ from symident.model.independence import gates
 from symident.model.names import listing
 from symident.model.queries import assignments
 from symident.model.query_reader import read_knowledge, statements
-from symident.model.spec import Spec
+from symident.model.restrictions import Independent, SameLaw
+from symident.model.shorthands import implied
+from symident.model.spec import Mechanism, MechanismName, Spec
 
 
 def keeps_odds_ratio(
     spec: Spec, first: Collection[str], second: Collection[str], strata: Collection[str]
 ) -> None:
     """Show that complete cases have the odds ratio between two sides, within strata."""
-    indicators = independence.needed_seen(spec, [*first, *second, *strata])
+    names = [*first, *second, *strata]
+    indicators = (*independence.needed_seen(spec, names), *_selectors(spec, first, second, strata))
     parents = independence.parents_of(spec)
     if name := independence.distorting_odds_ratio(parents, first, second, strata, indicators):
         within = f" given {listing(strata)}" if strata else ""
@@ -44,6 +49,23 @@ def keeps_odds_ratio(
             f"{name} depends on both {listing(first)} and {listing(second)}{within}, so complete "
             "cases do not keep their odds ratio"
         )
+
+
+def _selectors(
+    spec: Spec, first: Collection[str], second: Collection[str], strata: Collection[str]
+) -> list[str]:
+    """Return the other nodes that pick the units. Several samples may differ on one side only."""
+    names, designs = {*first, *second, *strata}, spec.samples
+    for design in designs:
+        if design.do:
+            raise UnjustifiedError(f"sample {design.name} is an experiment")
+        if unseen := spec.ordered({*names, *gates(spec, names)} - recorded(spec, design)):
+            raise UnjustifiedError(f"sample {design.name} does not see {listing(unseen)}")
+    given = [set(design.given) for design in designs]
+    varying = {name for one in given for other in given for name, _ in one - other}
+    if not any(varying <= {*side, *strata} for side in (first, second)):
+        raise UnjustifiedError(f"the samples differ in {listing(spec.ordered(varying))}")
+    return list(spec.ordered({name for one in given for name, _ in one} - names))
 
 
 def weights(spec: Spec, outcome: str, given: Collection[str]) -> tuple[list[str], list[str]]:
@@ -114,11 +136,59 @@ def ignorable(spec: Spec) -> bool:
     for name, law in spec.distributions.items():
         symbols = {s.name for a in law.arguments.values() for s in a.free_symbols}
         named[name in spec.indicators] |= symbols.intersection(spec.parameters)
-    return named[True].isdisjoint(named[False]) and selection.is_at_random(spec)
+    return named[True].isdisjoint(named[False]) and is_at_random(spec)
+
+
+def is_at_random(spec: Spec) -> bool:
+    """Say whether each sample's values are missing at random, given what that sample sees."""
+    if inseparable(spec):
+        return False
+    parents = independence.parents_of(spec)
+    for design in spec.samples:
+        shown = recorded(spec, design)
+        indicators = shown.intersection(spec.indicators)
+        causes = independence.closure(parents, indicators, blocked=spec.variables)
+        if not shown.issuperset(p for name in causes - {*spec.variables} for p in parents[name]):
+            return False
+    population = replace(spec, samples=())
+    return _is_restricted_to_random(population) or selection.is_at_random(population)
+
+
+def _is_restricted_to_random(spec: Spec) -> bool:
+    """Say whether the restrictions include Rubin's, or under dropout those of available cases.
+
+    The two are then the same (Molenberghs, Michiels, Kenward and Diggle 1998).
+    """
+    restrictions = set(read_knowledge(spec).restrictions)
+    if not any(isinstance(each, SameLaw) for each in restrictions):
+        return False
+    is_dropout = len(spec.forcers(spec.indicators[-1])) == len(spec.indicators) - 1
+    kinds: tuple[MechanismName, ...] = ("mar", "acmv") if is_dropout else ("mar",)
+    for kind in kinds:
+        with suppress(LimitError):
+            if restrictions.issuperset(implied(replace(spec, mechanism=Mechanism(kind, kind)))):
+                return True
+    return False
+
+
+def inseparable(spec: Spec) -> str | None:
+    """Say why the variables have no model apart from the mechanism, or return None."""
+    indicators = set(spec.indicators)
+    for name in (*spec.variables, *spec.latents):
+        if causes := indicators.intersection(spec.nodes[name].parents):
+            return (
+                f"the law of {name} is given {listing(spec.ordered(causes))}, which it leaves out"
+            )
+    for design in spec.samples:
+        if picking := indicators.intersection(dict(design.given)):
+            return f"{min(picking)} picks the units of sample {design.name}, and it leaves that out"
+    return None
 
 
 def selected(spec: Spec) -> list[str]:
     """Return the variables whose law, given their parents, can differ in the complete cases."""
+    if spec.samples and spec.indicators:
+        return list(spec.variables)
     given = independence.without_latents(spec)
     parents = Restrictions(spec).parents_when_seen(spec.indicators)
     return [
@@ -133,21 +203,9 @@ def without_mechanism(spec: Spec) -> Spec:
     kept = independence.closure(independence.parents_of(spec), spec.variables)
     parameters = numeric(spec, True).named
     gone = {*spec.nodes, *spec.parameters}.difference(kept, parameters)
-    return replace(
-        spec,
-        nodes={name: node for name, node in spec.nodes.items() if name in kept},
-        monotone=(),
-        distributions={name: law for name, law in spec.distributions.items() if name in kept},
-        parameters=parameters,
-        intervals={
-            name: text
-            for name, text in spec.intervals.items()
-            if name in (*parameters, *spec.outside_families)
-        },
-        known=tuple(
-            text for text, known in statements(spec).items() if gone.isdisjoint(known.names)
-        ),
-    )
+    stated = statements(spec).items()
+    known = (text for text, each in stated if gone.isdisjoint((*each.names, *each.nodes)))
+    return replace(spec.keeping(kept, known, parameters), monotone=(), values=spec.values)
 
 
 def _ignores_unseen(spec: Spec, first: str, second: str, hidden: list[str]) -> bool:
@@ -159,6 +217,11 @@ def _ignores_unseen(spec: Spec, first: str, second: str, hidden: list[str]) -> b
         held = {symbol(n): sympy.S(x) for n, x in (known_values(spec)[0] | {first: unseen}).items()}
         left = spec.distributions[second].mass(1).xreplace(held).free_symbols
         return not any(s in left for v in hidden for s in components(spec.nodes[v]))
+    for each in read_knowledge(spec).restrictions:
+        if isinstance(each, Independent) and each.context == ((first, (unseen,)),):
+            sides, others = {each.left, each.right}, set(node.parents) - {first, *hidden}
+            if sides == {(second,), spec.ordered(hidden)} and set(each.given) == others:
+                return True
     if any(not spec.nodes[p].levels for p in node.parents):
         return False
     equal = nx.utils.UnionFind()

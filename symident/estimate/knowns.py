@@ -11,7 +11,7 @@ from symident.law.quadrature import expectations
 from symident.model.declarations import read_constant
 from symident.model.expressions import Apply, Prob, summands
 from symident.model.queries import Knowledge, Query
-from symident.model.query_reader import read_knowledge, statements
+from symident.model.query_reader import read_knowledge, settled, statements
 from symident.model.spec import Spec
 
 MAX_POINTS = 1_000
@@ -22,21 +22,21 @@ Grid = str | Sequence[str] | Mapping[str, Iterable[object]]
 
 
 def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
-    """Return the model with only equations known, and notes on the values that were supplied.
+    """Return the model with a value for each known quantity, and notes on the values that were supplied.
 
     An entry with no value gives way to equations on the same names, or else takes its `[values]`.
     """
     if not spec.known:
         return spec, []
     knowledge = read_knowledge(spec)
-    equations, notes = [text for text, _ in knowledge.equations], []
-    settled = {
+    equations, notes = list(knowledge.stated), []
+    solved = {
         name for known in statements(spec).values() if known.is_equation for name in known.names
     }
     values = {_bare(str(key)): value for key, value in spec.values.items()}
     for quantity in knowledge.quantities:
         text = quantity.text
-        if quantity.names <= settled and (text in spec.parameters or settled - {*spec.parameters}):
+        if quantity.names <= solved and (text in spec.parameters or solved - {*spec.parameters}):
             continue
         if _bare(text) in values:
             equations.append(_equation(text, values[_bare(text)]))
@@ -46,7 +46,7 @@ def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
                 f"{text} is known, but an estimate needs its value. Give it as an equation, as in "
                 f'--known "{_example(spec, quantity)} = 0.5".'
             )
-    return replace(spec, known=tuple(equations)), notes
+    return settled(replace(spec, known=tuple(equations))), notes
 
 
 def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:
@@ -68,7 +68,7 @@ def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:
         point = dict(zip(axes, chosen, strict=True))
         yield (
             {name: float(read_constant(name, value)) for name, value in point.items()},
-            replace(spec, known=(*kept, *(_equation(*pair) for pair in point.items()))),
+            settled(replace(spec, known=(*kept, *(_equation(*pair) for pair in point.items())))),
         )
 
 

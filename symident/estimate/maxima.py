@@ -80,7 +80,7 @@ def maxima(
     if not points:
         raise InputError(
             "No parameter values were found at which the known equations hold and the data have a "
-            "positive likelihood. Check the equations, and the families against the data."
+            "positive likelihood. Check what is known, and the families against the data."
         )
     # The coarse rule can flatter a point with steep integrands, so a finer one must agree.
     logs = {p: np.fmin(p.log, _finer_log(small, p)) if points[1:] else p.log for p in points}
@@ -179,7 +179,7 @@ def _starts(
     yield first
     model, completions = objective.likelihood.model, objective.likelihood.completions
     families = [name for name in model.spec.distributions if name in model.factors]
-    is_regression = not (completions.hidden or objective.equations) and all(
+    is_regression = not (completions.hidden or objective.equations or objective.limits) and all(
         coefficients.predictors(model, name) is not None for name in families
     )
     if not len(first):

@@ -43,8 +43,12 @@ def maximize(
     one Newton step for each M step (Lange 1995).
     """
     barriers: Sequence[float] = _BARRIERS[-1:] if settled else _BARRIERS
-    if not objective.space.inequalities:
+    if not objective.has_inequalities:
         barriers = (0.0,)
+    if not settled:
+        if (inside := objective.entered(u)) is None:
+            return None
+        u = inside
     point, steps = None, 0
     for barrier in barriers:
         ends = earlier if barrier == barriers[-1] else ()

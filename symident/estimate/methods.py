@@ -6,13 +6,13 @@ from functools import lru_cache, partial
 import numpy as np
 
 from symident.errors import InputError, UnjustifiedError, did_you_mean
-from symident.estimate import justification, mle
+from symident.estimate import constraints, justification, mle
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
 from symident.estimate.pairwise import Pairwise
 from symident.estimate.weighted import Weighted
-from symident.identify import selection
-from symident.law.quadrature.joint import obstacle
+from symident.law.quadrature.joint import numeric, obstacle
+from symident.model.constructs import Construct, in_words, used
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.spec import Spec
@@ -22,6 +22,13 @@ WEIGHTED: Mapping[str, Callable[[Spec, Sequence[Query]], Weighted]] = {
     "gee": Gee,
     "optimal-gee": partial(Gee, method="optimal-gee"),
     "eif": Influence,
+}
+
+_HARMLESS = Construct.RESTRICTION | Construct.INEQUALITY
+"""What a weighted estimator may leave unused. It is right for every law of the larger DAG."""
+_UNDERSTOOD = {
+    "pairwise": _HARMLESS | Construct.FREE_PARAMETER | Construct.SAMPLES,
+    "eif": _HARMLESS | Construct.FREE_PARAMETER,
 }
 
 
@@ -43,14 +50,32 @@ def weighted(spec: Spec, method: str, queries: Sequence[Query]) -> Weighted:
 
 @lru_cache(maxsize=64)
 def _weighted(spec: Spec, method: str, queries: tuple[Query, ...]) -> Weighted:
+    for query in queries:
+        if beyond := used(spec, query) & ~_UNDERSTOOD.get(method, _HARMLESS):
+            raise UnjustifiedError(f"its derivation does not allow for {in_words(beyond)}")
     with np.errstate(all="ignore"):
         return WEIGHTED[method](spec, queries)
+
+
+def no_likelihood(spec: Spec, method: str = "mle") -> str | None:
+    """Say why a method has no likelihood to maximise in a model, or return None if it has one."""
+    is_comparison = method in mle.COMPARISONS
+    if is_comparison and (reason := justification.inseparable(spec)):
+        return reason
+    if method == "multiple-imputation" and spec.samples:
+        return "it fills in one sample that sees every variable"
+    if reason := obstacle(spec, is_comparison):
+        return reason
+    if not spec.has_statements:
+        return None
+    told = justification.without_mechanism(spec) if is_comparison else spec
+    return constraints.obstacle(numeric(spec, is_comparison), told)
 
 
 def refusal(spec: Spec, method: str, queries: Sequence[Query]) -> str | None:
     """Say why a method cannot estimate these queries, or return None if it can."""
     if method in mle.METHODS:
-        return obstacle(spec, method in mle.COMPARISONS)
+        return no_likelihood(spec, method)
     try:
         weighted(spec, method, queries)
     except UnjustifiedError as error:
@@ -60,10 +85,15 @@ def refusal(spec: Spec, method: str, queries: Sequence[Query]) -> str | None:
 
 def valid(spec: Spec, queries: Sequence[Query]) -> str | None:
     """Return the default: the likelihood if there is one, else the method that assumes least."""
-    if obstacle(spec) is None:
+    has_likelihood = no_likelihood(spec) is None
+    # Restrictions that make a mechanism ignorable need not be fitted, unless it is asked about.
+    is_asked = any(name in spec.indicators for query in queries for name in query.nodes)
+    if has_likelihood and (is_asked or not spec.indicators or not constraints.binding(spec)):
         return "mle"
-    if justification.ignorable(spec) and obstacle(spec, True) is None:
+    if justification.ignorable(spec) and no_likelihood(spec, "ignorable") is None:
         return "ignorable"
+    if has_likelihood:
+        return "mle"
     keywords = {query.keyword for query in queries if query.keyword}
     order: tuple[str, ...] = ("pairwise", "eif", "gee")
     if "parameters" in keywords and spec.parameters:
@@ -80,7 +110,7 @@ def comparison(spec: Spec, method: str) -> str | None:
     if method == "complete-case" and (biased := justification.selected(spec)):
         return f"dropping incomplete units can bias the law of {listing(biased)}, and what uses it."
     if method in ("ignorable", "multiple-imputation") and not justification.ignorable(spec):
-        if selection.is_at_random(spec):
+        if justification.is_at_random(spec):
             return "this leaves out the mechanism, which shares parameters with the variables."
         return "this assumes missing at random, which the model does not, so it may be biased."
     return None

@@ -17,7 +17,7 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate import diagnostics, imputation, maxima
+from symident.estimate import constraints, diagnostics, imputation, maxima
 from symident.estimate.estimates import CRITICAL, Estimate, Estimates, OtherSolution, in_range
 from symident.estimate.goodness import goodness_of_fit
 from symident.estimate.justification import without_mechanism
@@ -26,6 +26,7 @@ from symident.estimate.profiles import MAX_WALKS, Profiles
 from symident.estimate.space import known_values, space
 from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature import conjugacy, expectations
+from symident.law.quadrature.contrasts import Contrasts
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.law.quadrature.quantities import Numbers, Quantities
@@ -72,8 +73,12 @@ class Estimator:
         self.method, self.is_comparison = method, method in COMPARISONS
         self.model = model = numeric(spec, self.is_comparison)
         model.refuse_if_large()
-        fixed, equations = known_values(without_mechanism(spec) if self.is_comparison else spec)
+        told = without_mechanism(spec) if self.is_comparison else spec
+        fixed, equations = known_values(told)
         self.space, self.equations = space(model, fixed), [gap for _, gap in equations]
+        restrictions = constraints.binding(told)
+        self.contrasts = Contrasts(model, restrictions) if restrictions else None
+        self.inequalities = constraints.open_inequalities(model, told, fixed)
         self.expressions: dict[str, Expr] = {name: Parameter(name) for name in model.names}
         self.names = list(model.names) if parameters else []
         for query in queries:
@@ -105,9 +110,13 @@ class Estimator:
 
     def _objective(self, sample: Sample) -> Objective:
         units = Units.of(self.model, sample.take(sample.mass > 0)).merged()
-        equations = Quantities(self.model, units, self.equations) if self.equations else None
+        equations = limits = None
+        if self.equations or self.contrasts:
+            equations = constraints.Equations(self.model, units, self.equations, self.contrasts)
+        if self.inequalities:
+            limits = constraints.Limits(self.model, units, self.inequalities)
         likelihood = Likelihood(self.model, units, closed_forms=self.method != "em")
-        return Objective(likelihood, self.space, equations)
+        return Objective(likelihood, self.space, equations, limits)
 
     def _imputed(self, sample: Sample, seed: Seed, thorough: bool, test: bool) -> Estimates:
         seen, starts = self._fit(sample, seed, thorough, test=test)
@@ -178,7 +187,7 @@ class Estimator:
             goodness_of_fit=goodness,
         ).revised({name: values[name] for name in self.names})
         near = [mode for mode in others if mass * mode.gap < maxima.REPORTED_GAP]
-        regular = not (failure or best.uncertainty.flat.size or self.space.inequalities)
+        regular = not (failure or best.uncertainty.flat.size or objective.has_inequalities)
         return estimates, [mode.point.u for mode in (best, *near)] if regular else []
 
     def _mode(self, objective: Objective, asked: Quantities, point: Iterate, best: float) -> _Mode:

@@ -4,10 +4,11 @@ Steps are measured in a metric made from the design matrices, so the units of a 
 matter. Its unit steps are called a frame.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from symident.estimate.constraints import Equations, Limits
 from symident.estimate.space import ParameterSpace
 from symident.law.quadrature.completions import MAX_ROWS
 from symident.law.quadrature.likelihood import Evaluation, Likelihood
@@ -23,6 +24,7 @@ _HUGE = 1e100
 """What stands for an equation's gap where it has no value."""
 _RESTORATIONS = 4
 """How often the way back to the equations may change its direction."""
+_ENTRY_STEPS = 60
 _SILENT = 1e-9
 """The mean squared score below which a direction may be a ridge."""
 _NOISE = 3e-5
@@ -64,7 +66,8 @@ class Objective:
 
     likelihood: Likelihood
     space: ParameterSpace
-    equations: Quantities | None
+    equations: Equations | None
+    limits: Limits | None = None
     held: Floats | None = None
     """A linear function of the coordinates, which a search leaves as it finds it."""
 
@@ -73,13 +76,13 @@ class Objective:
     ) -> Iterate | None:
         """Return None outside the model. With `em`, the Hessian is that of EM's objective."""
         space = self.space
-        if not space.is_inside(u):
+        if not self.is_inside(u):
             return None
         theta, derivative, second = space.theta(u)
         evaluation = self.likelihood.at(theta, level, detail)
         value, gradient = evaluation.value, evaluation.gradient.copy()
         hessian = (evaluation.curvature if em else evaluation.hessian).copy()
-        if barrier:
+        if barrier and space.inequalities:
             term = space.barrier.at(theta)
             value += barrier * term.value.item()
             gradient[term.parameters] += barrier * term.scores(1)[:, 0]
@@ -89,12 +92,51 @@ class Objective:
         gradient, normals = gradient * derivative, np.zeros((0, space.size))
         if not (np.isfinite(value) and np.isfinite(hessian).all()):
             return None
+        if barrier and self.limits:
+            excess, slopes = self.numbers(self.limits.quantities, u)
+            height, first, bend = (barrier * x for x in self.limits.barrier(excess))
+            value, gradient = value + height.sum(), gradient + first @ slopes
+            hessian += (slopes.T * bend) @ slopes
+            if first.any():
+                hessian += self._bend(self.limits.quantities, u, slopes, first)
         if self.equations:
-            normals = self._gaps(u)[1]
+            normals = self.numbers(self.equations, u)[1]
             hessian -= self._equation_curvature(u, normals, gradient)
         if self.held is not None:
             normals = np.vstack([normals, self.held])
         return Iterate(u, theta, derivative, evaluation, value, gradient, hessian, normals, level)
+
+    @property
+    def has_inequalities(self) -> bool:
+        return bool(self.space.inequalities or self.limits)
+
+    def is_inside(self, u: Floats) -> bool:
+        if not self.space.is_inside(u):
+            return False
+        return not self.limits or bool((self.numbers(self.limits.quantities, u)[0] > 0).all())
+
+    def entered(self, u: Floats) -> Floats | None:
+        """Return a point near a start that meets the known inequalities too, if one is found."""
+        if not self.limits:
+            return u
+        free = replace(self, limits=None)
+        if (point := free.point(u, 0, detail=True)) is None:
+            return None
+        frame = free.frame(point)
+        for k in range(_ENTRY_STEPS):
+            if (restored := free.restored(u, frame)) is None:
+                return None
+            u = restored
+            excess, slopes = self.numbers(self.limits.quantities, u)
+            if (excess > 0).all() or not np.isfinite(excess.sum() + slopes.sum()):
+                break
+            basis = tangent(frame, self.numbers(self.equations, u)[1]) if self.equations else frame
+            slopes = slopes @ basis
+            # Each aim is less far inside, for a region that is narrow.
+            short = 0.3 * 0.8**k * np.linalg.norm(slopes, axis=1) - excess
+            step = np.linalg.lstsq(slopes[excess <= 0], short[excess <= 0], rcond=1e-10)[0]
+            u = self.space.toward(u, basis @ step / max(1.0, float(np.linalg.norm(step))))
+        return u if self.is_inside(u) else None
 
     @property
     def is_rough(self) -> bool:
@@ -215,24 +257,39 @@ class Objective:
     def _usable_gaps(self, u: Floats) -> tuple[Floats, Floats] | None:
         if not self.space.is_inside(u):
             return None
-        gaps, normals = self._gaps(u)
+        assert self.equations
+        gaps, normals = self.numbers(self.equations, u)
         return (gaps, normals) if np.isfinite(gaps.sum() + normals.sum()) else None
 
-    def _gaps(self, u: Floats) -> tuple[Floats, Floats]:
-        assert self.equations
+    def numbers(self, quantities: Equations | Quantities, u: Floats) -> tuple[Floats, Floats]:
+        """Return some quantities, and their gradients in the coordinates."""
         theta, derivative, _ = self.space.theta(u)
-        numbers = self.equations.at(theta)
+        numbers = quantities.at(theta)
         return numbers.values, numbers.gradients[:, self.space.free] * derivative
 
     def _equation_curvature(self, u: Floats, normals: Floats, gradient: Floats) -> Floats:
-        """Return the equations' curvature times their multipliers, from their gradients."""
+        """Return the equations' curvature times their multipliers."""
+        equations, total = self.equations, np.zeros((len(u), len(u)))
+        assert equations
         multipliers = np.linalg.lstsq(normals.T, gradient, rcond=1e-12)[0]
+        typed, others = np.split(multipliers, [equations.count])
+        if equations.typed:
+            total += self._bend(equations.typed, u, normals[: equations.count], typed)
+        if equations.contrasts:
+            theta, derivative, second = self.space.theta(u)
+            total += self.moved(equations.contrasts.curvature(theta, others), derivative)
+            slope = others @ normals[equations.count :]
+            total += np.diag(np.nan_to_num(slope * second / derivative))
+        return total
+
+    def _bend(self, sums: Quantities, u: Floats, normals: Floats, multipliers: Floats) -> Floats:
+        """Return some quantities' curvature times their multipliers, from their gradients."""
         total = np.zeros((len(u), len(u)))
         sizes = np.abs(normals).max(axis=0)
         for k in np.flatnonzero(sizes > 1e-12 * sizes.max(initial=0)):
             shift = np.zeros(len(u))
             shift[k] = 1e-5 * min(1.0, float(np.median(sizes[sizes > 0])) / sizes[k])
-            above, below = (self._gaps(u + sign * shift)[1] for sign in (1, -1))
+            above, below = (self.numbers(sums, u + sign * shift)[1] for sign in (1, -1))
             total[k] = multipliers @ (above - below) / (2 * shift[k])
         return np.nan_to_num(total + total.T) / 2
 

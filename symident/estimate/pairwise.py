@@ -43,7 +43,7 @@ class Pairwise(Weighted):
 
     def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
         super().__init__(spec)
-        if spec.known:
+        if spec.has_statements:
             self.notes.append("The pairwise likelihood makes no use of what is known.")
         asked = [_asked(spec, query) for query in queries]
         ratios = [term for each in asked for term in each.terms if isinstance(term, OddsRatio)]

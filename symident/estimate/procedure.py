@@ -18,7 +18,7 @@ from symident.estimate.justification import without_mechanism
 from symident.estimate.precheck import Precheck, not_identified
 from symident.estimate.space import known_values
 from symident.law.quadrature import expectations
-from symident.law.quadrature.joint import numeric, obstacle
+from symident.law.quadrature.joint import numeric
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.question import Question
@@ -140,10 +140,10 @@ class Procedure:
             )
             raise UnjustifiedError(
                 f"No method estimates {_listed(self.queries)} in this model. It has no likelihood: "
-                f"{obstacle(spec)}. Declare any levels or families that are known, or fit one "
+                f"{methods.no_likelihood(spec)}. Declare any levels or families that are known, or fit one "
                 "query at a time. The other methods do not apply:\n  " + "\n  ".join(reasons)
             )
-        if not self.queries and obstacle(spec):
+        if not self.queries and methods.no_likelihood(spec):
             parameters = [self.precheck.read("parameters")]
             if not methods.refusal(spec, "gee", parameters):
                 law = methods.weighted(spec, "gee", parameters).evidence

@@ -51,7 +51,7 @@ class Profiles:
     def ways(self) -> Iterator[ProfileDirection]:
         """Yield a way in from each boundary. A ridge has none."""
         top, taken = self.top, list[Floats]()
-        for normal in top.inequalities.values():
+        for normal in top.edges:
             inner = normal @ top.frame
             yield from self._entered(normal, top.frame @ inner / np.linalg.norm(inner), (1,))
         lengths = np.linalg.norm(top.flat, axis=1)
@@ -147,7 +147,7 @@ class Profiles:
 
     def _ahead(self, move: Floats) -> float:
         u, space = self.top.point.u + move, self.objective.space
-        if not space.is_inside(u):
+        if not self.objective.is_inside(u):
             return np.inf
         log = self.objective.log(space.theta(u)[0], self.level)
         return self._root(log) if np.isfinite(log) else np.inf

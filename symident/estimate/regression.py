@@ -22,7 +22,7 @@ from symident.model.declarations import with_families
 from symident.model.expressions import Parameter
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
-from symident.model.query_reader import resolve
+from symident.model.query_reader import read_knowledge, resolve
 from symident.model.question import Question
 from symident.model.spec import Spec
 
@@ -59,6 +59,9 @@ class Regression(Weighted):
             self.notes.append(
                 f"What is known of the variables plays no part in {self.evidence} here."
             )
+        told = read_knowledge(self._told)
+        if unused := [each.text for each in (*told.restrictions, *told.inequalities)]:
+            self.notes.append(f"This method makes no use of {listing(dict.fromkeys(unused))}.")
         self._conditional: set[str] = set()
         for query, functional in zip(queries, asked, strict=True):
             self._read(query, functional)

@@ -11,15 +11,21 @@ import sympy
 from symident.checker.families.family_laws import GivenLaw
 from symident.checker.findings import WrongError
 from symident.checker.tables.exact import ExactLaw, read_law
-from symident.data.sample import Sample
+from symident.data.sample import SAMPLE_COLUMN, Sample
 from symident.errors import InputError, LimitError
+from symident.estimate import constraints, given_law
 from symident.estimate.space import known_values, space
+from symident.law.quadrature.designs import ORIGIN
+from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw, numeric
-from symident.law.quadrature.sampling import draw, hidden
+from symident.law.quadrature.quantities import Quantities
+from symident.law.quadrature.sampling import draw, draw_samples, hidden
 from symident.model.arguments import components
-from symident.model.constructs import Construct, require, used
 from symident.model.declarations import read_values
+from symident.model.expressions import Expr, nodes_named
+from symident.model.families import bernoulli
 from symident.model.names import listing, unspaced
+from symident.model.query_reader import read_knowledge, settled
 from symident.model.spec import Node, Spec
 from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
@@ -32,25 +38,55 @@ MAX_CELLS = 100_000_000
 
 
 def simulate(spec: Spec, size: int, seed: int | Sequence[int] = 0) -> Columns:
-    """Return a column for every node at the model's values, with nothing hidden yet."""
-    require(used(spec), Construct.NONE, "`simulate`")
-    model = numeric(spec)
-    if size * sum(len(model.columns(name)) for name in spec.nodes) > MAX_CELLS:
+    """Return a column for every node at the model's values, with nothing hidden yet.
+
+    With `[[samples]]` each has `size` units, and the column `ORIGIN` says whose they are.
+    """
+    model, rows = numeric(spec), size * max(len(spec.samples), 1)
+    if rows * sum(len(model.columns(name)) for name in spec.nodes) > MAX_CELLS:
         raise LimitError(f"Simulated data may have at most {MAX_CELLS:,} cells. Lower the size.")
-    if lacking := [name for name in model.unrestricted if name not in spec.indicators]:
-        raise InputError(
-            f"Simulation needs a law for {listing(lacking)}. Under [variables], give a family "
-            f'such as {lacking[0]} = "Normal(0, var=1)", or levels to it and to its parents.'
-        )
+    _refuse_lawless(model)
     with np.errstate(all="ignore"):
-        responses = _responses(spec, model)
-        theta = parameters(spec, responses)
-        values = draw(model, theta, size, np.random.default_rng(seed), responses=responses)
+        chances = _responses(spec, model)
+        theta = parameters(spec, chances)
+        responses = {name: Formula(chance, {}) for name, chance in chances.items()}
+        if constraints.binding(spec):
+            some = draw(model, theta, 10, np.random.default_rng(0), responses=responses)
+            laws = {name: _factor(spec.nodes[name], chance) for name, chance in chances.items()}
+            given_law.refuse_unrestricted(spec, model, theta, some, laws)
+        values = draw_samples(model, theta, size, np.random.default_rng(seed), responses)
     for column, drawn in values.items():
         is_count = column in model.factors and model.factors[column].kind == "count"
         if not (np.abs(drawn) < (2**53 if is_count else np.inf)).all():
             raise InputError(f"At these values, {column} is too large to draw. Correct them.")
     return values
+
+
+def _refuse_lawless(model: QuadratureLaw) -> None:
+    spec = model.spec
+    for name in (name for name, node in spec.nodes.items() if node.has_open_function):
+        raise InputError(
+            f"The family of {name} has an unknown function of a variable with no levels, and "
+            "simulation needs a known one. Write a formula in its place."
+        )
+    lacking = [name for name in model.unrestricted if name not in spec.indicators]
+    if grouped := [name for name in lacking if name in spec.group_of]:
+        raise InputError(
+            f"Simulation needs a law for {listing(grouped)}, and a group has none. Give levels to "
+            f"all of {spec.group_of[grouped[0]]} and to its parents, or draw its variables one by "
+            "one, with families."
+        )
+    if lacking:
+        raise InputError(
+            f"Simulation needs a law for {listing(lacking)}. Under [variables], give a family "
+            f'such as {lacking[0]} = "Normal(0, var=1)", or levels to it and to its parents.'
+        )
+
+
+def _factor(indicator: Node, seen: sympy.Expr) -> FamilyFactor:
+    """Return the law of an indicator with a given chance of "seen", which may be 0 or 1."""
+    law = bernoulli(seen if indicator.seen else 1 - seen)
+    return FamilyFactor(replace(indicator, is_cut_off=True), law, {})
 
 
 def as_sample(spec: Spec, values: Columns, complete: bool = False) -> Sample:
@@ -64,7 +100,8 @@ def as_sample(spec: Spec, values: Columns, complete: bool = False) -> Sample:
         for name in (*spec.variables, *spec.indicators)
     }
     size = len(arrays[spec.variables[0]])
-    return Sample(arrays, np.ones(size), None, np.arange(1, size + 1))
+    origin = values[ORIGIN].astype(int) if spec.samples else None
+    return Sample(arrays, np.ones(size), None, np.arange(1, size + 1), origin=origin)
 
 
 def as_frame(spec: Spec, values: Columns, complete: bool = False) -> "pd.DataFrame":
@@ -74,7 +111,12 @@ def as_frame(spec: Spec, values: Columns, complete: bool = False) -> "pd.DataFra
     model = numeric(spec)
     shown = values if complete else hidden(model, values)
     frame: dict[str, Floats | pd.api.extensions.ExtensionArray] = {}
-    for name in spec.nodes if complete else spec.variables:
+    if spec.samples:
+        if SAMPLE_COLUMN in map(str.casefold, spec.nodes):
+            raise InputError(f"The column `{SAMPLE_COLUMN}` names the samples. Rename that node.")
+        names = pd.Index([design.name for design in spec.samples])
+        frame[SAMPLE_COLUMN] = pd.Categorical.from_codes(values[ORIGIN].astype(int), names)
+    for name in spec.nodes if complete else _columns(spec):
         levels = spec.nodes[name].levels
         for column in model.columns(name):
             drawn = shown[column]
@@ -92,6 +134,14 @@ def as_frame(spec: Spec, values: Columns, complete: bool = False) -> "pd.DataFra
     return pd.DataFrame(frame)
 
 
+def _columns(spec: Spec) -> tuple[str, ...]:
+    """Return the nodes that a table of data has. Gaps show an indicator, if its variable is seen."""
+    if not spec.samples:
+        return spec.variables
+    shown = (name for design in spec.samples for name in (*design.do, *spec.shown(design)))
+    return spec.ordered(spec.behind(name).name for name in shown)
+
+
 def _plain_numbers(node: Node) -> list[float]:
     """Return a node's labels as numbers, if each is written as its number would be."""
     numbers = [int(x) if x.denominator == 1 else float(x) for x in node.numbers]
@@ -103,12 +153,14 @@ def with_values(spec: Spec, values: Mapping[str, Any]) -> Spec:
     """Return the model with these values in place of its own, and of those that it knows."""
     given = {unspaced(key): (str(key), value) for key, value in values.items()}
     declared = {unspaced(key): (key, value) for key, value in spec.values.items()}
-    known = tuple(
-        text
-        for text in spec.known
-        if given.keys().isdisjoint(known_values(replace(spec, known=(text,)))[0])
-    )
-    return replace(spec, values=dict((declared | given).values()), known=known)
+    known = tuple(text for text in spec.known if not _is_replaced(spec, text, given))
+    return settled(replace(spec, values=dict((declared | given).values()), known=known))
+
+
+def _is_replaced(spec: Spec, statement: str, given: Collection[str]) -> bool:
+    """Say whether a known statement sets a parameter that is now given another value."""
+    alone = replace(spec, known=(statement,))
+    return bool(given) and any(name in given for name in known_values(alone)[0])
 
 
 def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
@@ -116,22 +168,54 @@ def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
     model = numeric(spec)
     fixed, equations = known_values(spec)
     named = _named(spec, fixed)
-    space(model, named)  # Refuses values outside the model.
-    values: dict[str, float | Fraction] = {name: float(x) for name, x in named.items()}
-    tabled = [table.node.name for table in model.tables if table.node.name not in ruled]
-    if tabled:
-        entries = _entries(spec, model, tabled).point
-        for name, entry in zip(model.layout.names, entries, strict=True):
-            values[name] = Fraction(int(entry.p), int(entry.q))
-    theta = model.vector(values)
-    if equations and not ruled:
-        from symident.law.quadrature.quantities import Quantities
-
+    left = space(model, named)  # Refuses values outside the model.
+    try:
+        theta = _as_given(spec, model, named, ruled)
+    except _IncompleteError:
+        if model.unrestricted or not left.size or not (equations or constraints.binding(spec)):
+            raise
+        theta = given_law.solved(spec, left, _probabilities(spec))
+    inequalities = read_knowledge(spec).inequalities
+    if ruled:
+        _refuse_unchecked(spec, [*equations, *((each.text, each.excess) for each in inequalities)])
+    if equations:
         gaps = Quantities(model, None, [expr for _, expr in equations]).at(theta).values
         for (text, _), gap in zip(equations, gaps, strict=True):
             if not abs(gap) < 1e-6:
                 raise InputError(f"The values contradict the known equation {text}. Correct them.")
+    if inequalities:
+        constraints.refuse_broken(model, inequalities, theta, "The values")
     return theta
+
+
+class _IncompleteError(InputError):
+    """The values are not simply those of every parameter, and of every row of every table."""
+
+
+def _as_given(
+    spec: Spec, model: QuadratureLaw, named: Mapping[str, sympy.Expr], ruled: Collection[str]
+) -> Floats:
+    values: dict[str, float | Fraction] = {name: float(x) for name, x in named.items()}
+    if absent := [name for name in spec.parameters if name not in values]:
+        raise _IncompleteError(str(given_law.no_value(absent)))
+    if tabled := [table.node.name for table in model.tables if table.node.name not in ruled]:
+        entries = _entries(spec, model, tabled).point
+        for name, entry in zip(model.layout.names, entries, strict=True):
+            values[name] = Fraction(int(entry.p), int(entry.q))
+    return model.vector(values)
+
+
+def _refuse_unchecked(spec: Spec, statements: Sequence[tuple[str, Expr]]) -> None:
+    for text, expr in statements:
+        if names := [name for name in nodes_named(expr) if name in spec.indicators]:
+            raise InputError(
+                f"`simulate` cannot check {text} while {names[0]} has only an expression under "
+                f"[values]. Write that as its family, Bernoulli( ), under [variables]."
+            )
+
+
+def _probabilities(spec: Spec) -> dict[str, object]:
+    return {k: v for k, v in spec.values.items() if str(k).lstrip().startswith("P(")}
 
 
 def _named(spec: Spec, fixed: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
@@ -139,26 +223,24 @@ def _named(spec: Spec, fixed: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
     for name, known in fixed.items():
         if values.setdefault(name, sympy.Rational(known)) != sympy.Rational(known):
             raise InputError(f"The value of {name} contradicts its known value. Correct one.")
-    if absent := [name for name in spec.parameters if name not in values]:
-        raise _no_value(absent)
     return values
 
 
 def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> ExactLaw:
     layout = model.layout
-    given = {k: v for k, v in spec.values.items() if str(k).lstrip().startswith("P(")}
-    if not given:
-        raise _no_value(
-            [n for n, o in zip(layout.names, layout.owners, strict=True) if o in tabled]
-        )
+    if not (given := _probabilities(spec)):
+        absent = [n for n, o in zip(layout.names, layout.owners, strict=True) if o in tabled]
+        raise _IncompleteError(str(given_law.no_value(absent)))
     if model.unrestricted:
         given = {k: v for k, v in given.items() if _subject(k) not in spec.indicators}
     others = _evenly(model, set(spec.nodes).difference(tabled))
     for key in given:
         if _subject(key) in spec.distributions:
-            raise InputError(f"{key} is given a value, but {_subject(key)} has a family.")
+            raise _IncompleteError(f"{key} is given a value, but {_subject(key)} has a family.")
     try:
         return read_law(layout, others | given, "simulated")
+    except InputError as error:
+        raise _IncompleteError(str(error)) from None
     except WrongError as error:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
 
@@ -179,7 +261,7 @@ def _subject(key: str) -> str:
     return rest.partition("=")[0].strip().strip("`") if head.strip() == "P" else ""
 
 
-def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
+def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, sympy.Expr]:
     """Read response probabilities that are given as expressions, as `verify` reads them."""
     if not model.unrestricted:
         return {}
@@ -212,12 +294,5 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
                     sympy.Eq(s, law.at(s, state)) for s in symbols if law.at(s, state).is_number
                 )
                 pieces.append((law.response(name, state), sympy.And(*here)))
-        responses[name] = Formula(sympy.Piecewise(*pieces, (0, True)), {})
+        responses[name] = sympy.Piecewise(*pieces, (0, True))
     return responses
-
-
-def _no_value(names: list[str]) -> InputError:
-    return InputError(
-        f"Simulation needs a value for {listing(names)}. Give each under [values], as in "
-        f'"{names[0]}" = "1/2". `simulate` also takes --value "{names[0]}=1/2".'
-    )

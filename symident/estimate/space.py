@@ -110,11 +110,18 @@ def space(model: QuadratureLaw, fixed: Mapping[str, Constant]) -> ParameterSpace
     return _space(model, tuple((name, fixed[name]) for name in model.named if name in fixed))
 
 
+def stated_equations(spec: Spec) -> list[tuple[str, Expr]]:
+    """Return the known equations, but for those that list a restriction cell by cell."""
+    knowledge = read_knowledge(spec)
+    listed = {restriction.text for restriction in knowledge.restrictions}
+    return [each for each in knowledge.equations if knowledge.origins.get(each[0]) not in listed]
+
+
 def known_values(spec: Spec) -> tuple[dict[str, Fraction], list[tuple[str, Expr]]]:
     """Return the parameters that are set to a number, and the other known equations."""
     fixed: dict[str, Fraction] = {}
     others = []
-    for text, difference in read_knowledge(spec).equations:
+    for text, difference in stated_equations(spec):
         match difference:
             case Apply("+", (Parameter(name), Fraction() as c)):
                 value = -c

@@ -42,7 +42,7 @@ class Uncertainty:
     def __init__(self, objective: Objective, point: Iterate) -> None:
         self.objective, self.units = objective, objective.likelihood.units
         model, space = objective.likelihood.model, objective.space
-        if point.evaluation.scores is None or space.inequalities:
+        if point.evaluation.scores is None or objective.has_inequalities:
             point = objective.point(point.u, point.level, detail=True) or point
         self.point, self.frame = point, objective.frame(point)
         self.inequalities: dict[str, Floats] = {}
@@ -53,7 +53,15 @@ class Uncertainty:
             normal = objective.gradients(normal, point)
             if np.all(inequality.value < _STILL * np.linalg.norm(normal @ self.frame)):
                 self.inequalities[words] = normal
-        basis = tangent(self.frame, np.vstack([point.normals, *self.inequalities.values()]))
+        self.limits: dict[str, Floats] = {}
+        """The same, of the known inequalities."""
+        if objective.limits:
+            numbers = objective.numbers(objective.limits.quantities, point.u)
+            for words, excess, normal in zip(objective.limits.texts, *numbers, strict=True):
+                if excess < _STILL * np.linalg.norm(normal @ self.frame):
+                    self.limits[words] = normal
+        self.edges = [*self.inequalities.values(), *self.limits.values()]
+        basis = tangent(self.frame, np.vstack([point.normals, *self.edges]))
         self.flat, basis = objective.split(point, basis)
         curvatures, axes = principal_axes(point, basis)
         flat = curvatures < FLAT
@@ -104,7 +112,7 @@ class Uncertainty:
         if effects.size:
             covariance = covariance + (effects * units.squares) @ effects.T
         still = np.sqrt(np.diag(covariance) * units.total) <= 1e-7 * lengths
-        pinned = still & np.any([gradients @ w != 0 for w in self.inequalities.values()], axis=0)
+        pinned = still & np.any([gradients @ w != 0 for w in self.edges], axis=0)
         none = is_open | at_boundary | still
         covariance[none] = covariance[:, none] = np.nan
         values = np.where(is_open, np.nan, numbers.values)

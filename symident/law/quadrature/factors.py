@@ -76,7 +76,6 @@ class TableFactor(Factor):
         self.references = table.rest.reshape(self.index.shape).argmax(axis=1)
         """The level in each row against which the others have their log odds."""
         self._odds = np.where(table.positive, 0.0, -np.inf).reshape(self.index.shape)
-        self._is_same_row = self.rows[:, None] == self.rows
 
     def log_probabilities(self, theta: Floats) -> Floats:
         odds = self._odds.copy()
@@ -87,8 +86,8 @@ class TableFactor(Factor):
 
     def jacobian(self, logs: Floats, scale: Floats | float = 1.0) -> Floats:
         """From `log_probabilities`, the free entries' derivatives, each one times its scale."""
-        p = np.exp(logs[self.free])
-        return np.asarray((scale * p)[:, None] * (np.eye(len(p)) - p * self._is_same_row))
+        p, is_same_row = np.exp(logs[self.free]), self.rows[:, None] == self.rows
+        return np.asarray((scale * p)[:, None] * (np.eye(len(p)) - p * is_same_row))
 
     def row(self, values: Columns, size: int) -> Ints:
         parents = [np.broadcast_to(values[p], size).astype(int) for p in self.node.parents]

@@ -183,7 +183,9 @@ def available_cases(model: QuadratureLaw, units: Units) -> Likelihood:
         parents = factor.node.parents
         if name not in spec.indicators or all(seen[parent].all() for parent in parents):
             here = np.logical_and.reduce([seen[other] for other in (name, *parents)])
-            active[name] = here & model.can_respond(name, units.values) & ~fixed.get(name, np.False_)
+            active[name] = (
+                here & model.can_respond(name, units.values) & ~fixed.get(name, np.False_)
+            )
     return Likelihood(model, units, active)
 
 
@@ -198,7 +200,7 @@ def _with_selections(model: QuadratureLaw, units: Units) -> tuple[Columns, Ints,
         own = np.flatnonzero(units.values[designs.ORIGIN] == k)
         if not (design.given and own.size):
             continue
-        names = designs.conditioned_on(model, design)
+        names = designs.conditioned_on(model.spec, design, model.unrestricted)
         kept = [designs.ORIGIN, *(c for name in names for c in model.columns(name))]
         first, which = distinct([units.values[column][own] for column in kept], len(own))
         for column, numbers in units.values.items():
