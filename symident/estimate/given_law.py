@@ -4,7 +4,7 @@ The tables of such a model have more entries than it has degrees of freedom. So 
 any probabilities, and what they leave out is solved for. They must leave one law, and no more.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -112,28 +112,32 @@ def _is_positive(model: QuadratureLaw, theta: Floats) -> bool:
 
 
 def _refuse_open(space: ParameterSpace, theta: Floats, gradients: Floats) -> None:
-    """Name the first parameters that, given values too, would leave a single law."""
-    model, absent = space.model, []
+    """Name some parameters that, given values too, would leave a single law.
+
+    Each is the first that the others say little about, so that its value can be changed.
+    """
+    model, chosen = space.model, []
+    values, jacobian = model.shown(theta)
+    normals = jacobian[np.ix_(space.free, space.free)]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     _, sizes, axes = np.linalg.svd(gradients)
     free = axes[sizes < 1e-7 * max(sizes.max(), 1)]
-    for k, gradient in zip(space.free, model.shown(theta)[1][space.free], strict=True):
-        along = free @ gradient[space.free]
-        if np.linalg.norm(along) > 1e-6:
-            absent.append(model.names[k])
-            free = np.linalg.svd(along[None])[2][1:] @ free
-    if absent:
-        raise no_value(absent, " What the model knows then gives the rest.")
+    along = normals @ free.T
+    for _ in free:
+        lengths = np.linalg.norm(along, axis=1)
+        first = int(np.argmax(lengths > 0.7 * lengths.max()))
+        chosen.append(space.free[first])
+        along -= np.outer(along @ along[first], along[first]) / lengths[first] ** 2
+    if absent := {model.names[k]: values[k] for k in sorted(chosen)}:
+        lines = "".join(f'\n  "{name}" = {value:.3g}' for name, value in absent.items())
+        raise InputError(
+            f"Simulation needs {len(absent)} more value{'s' if len(absent) > 1 else ''} under "
+            "[values], of any probabilities; what the model knows then gives the rest. These would "
+            f"do:{lines}"
+        )
 
 
 def _stated(spec: Spec) -> str:
     knowledge = read_knowledge(spec)
     texts = [*knowledge.stated, *(each.text for each in knowledge.restrictions)]
     return listing(dict.fromkeys(texts), 3)
-
-
-def no_value(names: Sequence[str], remark: str = "") -> InputError:
-    listed = listing(names, 64) if remark else listing(names)
-    return InputError(
-        f"Simulation needs a value for {listed}.{remark} Give each under [values], as in "
-        f'"{names[0]}" = "1/2". `simulate` also takes --value "{names[0]}=1/2".'
-    )

@@ -104,7 +104,7 @@ def permutation(spec: Spec) -> tuple[str | None, str]:
         if unseen:
             raise UnjustifiedError(f"{only} depends on {listing(unseen)}, which may be unseen")
         return None, only
-    if len(spec.indicators) != 2 or spec.with_zeros:
+    if len(spec.indicators) != 2 or spec.forcers(*spec.indicators):
         raise UnjustifiedError("it takes one or two indicators, and no monotone dropout")
     reasons = []
     for first, second in (spec.indicators, spec.indicators[::-1]):
@@ -125,6 +125,19 @@ def permutation(spec: Spec) -> tuple[str | None, str]:
         else:
             return first, second
     raise UnjustifiedError(reasons[0])
+
+
+def are_surely_seen(spec: Spec) -> bool:
+    """Say whether a model's only zeros are rows of a table in which an indicator says "seen".
+
+    Weights of 1 do no harm.
+    """
+    return not any(
+        node.is_cut_off
+        or (node.zeros and (node.family or node.role != "indicator"))
+        or any(zero.level == node.seen for zero in node.zeros)
+        for node in spec.nodes.values()
+    )
 
 
 def ignorable(spec: Spec) -> bool:

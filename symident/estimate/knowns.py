@@ -22,7 +22,7 @@ Grid = str | Sequence[str] | Mapping[str, Iterable[object]]
 
 
 def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
-    """Return the model with a value for each known quantity, and notes on the values that were supplied.
+    """Return the model with a value for each known quantity, and notes on those supplied.
 
     An entry with no value gives way to equations on the same names, or else takes its `[values]`.
     """

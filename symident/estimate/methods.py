@@ -50,8 +50,11 @@ def weighted(spec: Spec, method: str, queries: Sequence[Query]) -> Weighted:
 
 @lru_cache(maxsize=64)
 def _weighted(spec: Spec, method: str, queries: tuple[Query, ...]) -> Weighted:
+    understood = _UNDERSTOOD.get(method, _HARMLESS)
+    if justification.are_surely_seen(spec):
+        understood |= Construct.ZERO
     for query in queries:
-        if beyond := used(spec, query) & ~_UNDERSTOOD.get(method, _HARMLESS):
+        if beyond := used(spec, query) & ~understood:
             raise UnjustifiedError(f"its derivation does not allow for {in_words(beyond)}")
     with np.errstate(all="ignore"):
         return WEIGHTED[method](spec, queries)

@@ -135,13 +135,15 @@ class Procedure:
             self._admit(self.queries)
         self.method = methods.valid(spec, self.queries) if self.queries else None
         if self.queries and not self.method:
+            lacking = methods.no_likelihood(spec)
             reasons = (
                 f"{m}: {methods.refusal(spec, m, self.queries)}" for m in ("pairwise", "gee", "eif")
             )
             raise UnjustifiedError(
                 f"No method estimates {_listed(self.queries)} in this model. It has no likelihood: "
-                f"{methods.no_likelihood(spec)}. Declare any levels or families that are known, or fit one "
-                "query at a time. The other methods do not apply:\n  " + "\n  ".join(reasons)
+                f"{lacking}. Declare any levels or families that are known, or "
+                "fit one query at a time. The other methods do not apply:\n  "
+                + "\n  ".join(reasons)
             )
         if not self.queries and methods.no_likelihood(spec):
             parameters = [self.precheck.read("parameters")]

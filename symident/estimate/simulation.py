@@ -135,7 +135,7 @@ def as_frame(spec: Spec, values: Columns, complete: bool = False) -> "pd.DataFra
 
 
 def _columns(spec: Spec) -> tuple[str, ...]:
-    """Return the nodes that a table of data has. Gaps show an indicator, if its variable is seen."""
+    """Return the nodes that a table of data has. The gaps in a column show its indicator."""
     if not spec.samples:
         return spec.variables
     shown = (name for design in spec.samples for name in (*design.do, *spec.shown(design)))
@@ -197,7 +197,7 @@ def _as_given(
 ) -> Floats:
     values: dict[str, float | Fraction] = {name: float(x) for name, x in named.items()}
     if absent := [name for name in spec.parameters if name not in values]:
-        raise _IncompleteError(str(given_law.no_value(absent)))
+        raise _no_value(absent)
     if tabled := [table.node.name for table in model.tables if table.node.name not in ruled]:
         entries = _entries(spec, model, tabled).point
         for name, entry in zip(model.layout.names, entries, strict=True):
@@ -230,7 +230,7 @@ def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> ExactLaw:
     layout = model.layout
     if not (given := _probabilities(spec)):
         absent = [n for n, o in zip(layout.names, layout.owners, strict=True) if o in tabled]
-        raise _IncompleteError(str(given_law.no_value(absent)))
+        raise _no_value(absent)
     if model.unrestricted:
         given = {k: v for k, v in given.items() if _subject(k) not in spec.indicators}
     others = _evenly(model, set(spec.nodes).difference(tabled))
@@ -296,3 +296,10 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, sympy.Expr]:
                 pieces.append((law.response(name, state), sympy.And(*here)))
         responses[name] = sympy.Piecewise(*pieces, (0, True))
     return responses
+
+
+def _no_value(names: list[str]) -> InputError:
+    return _IncompleteError(
+        f"Simulation needs a value for {listing(names)}. Give each under [values], as in "
+        f'"{names[0]}" = "1/2". `simulate` also takes --value "{names[0]}=1/2".'
+    )
