@@ -473,12 +473,13 @@ class Model:
         Parameters
         ----------
         data : path, DataFrame or dict of columns
-            A column for each variable, with its missing values left empty.
+            A column for each variable, with its missing values left empty. With `[[samples]]`, a
+            column `sample` names each row's; or give a dict with a table under each one's name.
         query : str or sequence of str, optional
             What to estimate. By default, the model's own queries.
         method : str, optional
             A likelihood ("mle", "em"), a weighted estimator ("pairwise", "gee", "optimal-gee",
-            "eif") or a comparison ("ignorable", "complete-case", "multiple-imputation",
+            "eif", "means") or a comparison ("ignorable", "complete-case", "multiple-imputation",
             "oracle"). By default, one that the model justifies.
         known : str or sequence of str, optional
             Equations to add to the model's, such as "OR(Y, R_Y) = 2".
@@ -553,7 +554,7 @@ class Model:
         Parameters
         ----------
         n : int
-            The number of units.
+            The number of units, in each sample if there are several.
         seed : int
             The same seed gives the same data.
         values : dict, optional
@@ -564,7 +565,8 @@ class Model:
         Returns
         -------
         pandas.DataFrame
-            A column for each variable, with NA for what is not seen.
+            A column for each variable, with NA for what is not seen. With `[[samples]]`, the first
+            column is `sample`.
 
         Raises
         ------

@@ -37,8 +37,12 @@ def binding(spec: Spec) -> list[Restriction]:
 
 def obstacle(model: QuadratureLaw, spec: Spec) -> str | None:
     """Say why a likelihood cannot be held to a model's restrictions, or return None if it can."""
+    for outline in read_knowledge(spec).outlines:
+        return f"it cannot be held to {outline.text} at each value of a variable with no levels"
     reasons = (contrasts.obstacle(model, each) for each in binding(spec))
-    return next((f"it cannot be held to a restriction: {why}" for why in reasons if why), None)
+    return next(
+        (f"it cannot be held to a restriction, since {why}" for why in reasons if why), None
+    )
 
 
 class Equations:

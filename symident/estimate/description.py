@@ -16,6 +16,7 @@ METHODS = {
     "gee": "weighted estimating equations (GEE)",
     "optimal-gee": "optimally weighted estimating equations (GEE)",
     "eif": "the efficient influence function",
+    "means": "the known equations in means",
     "ignorable": "the ignorable likelihood",
     "complete-case": "the likelihood of the complete cases",
     "multiple-imputation": "multiple imputation",

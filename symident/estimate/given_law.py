@@ -17,14 +17,15 @@ from symident.law.quadrature import contrasts
 from symident.law.quadrature.contrasts import Contrasts
 from symident.law.quadrature.factors import Factor
 from symident.law.quadrature.joint import QuadratureLaw
-from symident.model.expressions import Expr, subtract
+from symident.model.expressions import Apply, Expr, Parameter, combine, subtract
 from symident.model.names import listing
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.numerics import optimize
 from symident.numerics.arrays import Columns, Floats
 
-_TRIES = 8
+_TRIES, _ENOUGH, _STEPS = 8, 4, 60
+"""The starts of the solver, the solutions after which it stops, and its steps from each."""
 _SOLVED, _CLOSE = 1e-9, 1e-6
 """The gap that a solution may leave, and that values which were rounded may."""
 _POINTS = 3
@@ -36,7 +37,7 @@ def solved(spec: Spec, space: ParameterSpace, given: Mapping[str, object]) -> Fl
     model, rng = space.model, np.random.default_rng(0)
     if reason := constraints.obstacle(model, spec):
         raise InputError(f"Give every value under [values]. None can be solved for, as {reason}.")
-    gaps = [_gap(spec, key, value) for key, value in given.items()]
+    gaps = [_gap(spec, model, key, value) for key, value in given.items()]
     gaps += [gap for _, gap in known_values(spec)[1]]
     restricted = Contrasts(model, constraints.binding(spec))
     equations = constraints.Equations(model, None, gaps, restricted)
@@ -51,12 +52,14 @@ def solved(spec: Spec, space: ParameterSpace, given: Mapping[str, object]) -> Fl
 
     system, laws = optimize.Equations(lambda u: at(u)[0], lambda u: at(u)[1]), []
     for _ in range(_TRIES):
-        u = optimize.least_squares(system, rng.normal(size=space.size) / 2, radius=1.0)
+        u = optimize.least_squares(system, rng.normal(size=space.size) / 2, _STEPS, 1.0)
         values, gradients = at(u)
         theta = space.theta(u)[0]
         if np.abs(values).max() < _CLOSE and space.is_inside(u) and _is_positive(model, theta):
             _refuse_open(space, theta, gradients)
             laws.append(theta)
+        if len(laws) == _ENOUGH:
+            break
     if not laws:
         raise InputError(
             f"No law was found that has these values and satisfies {_stated(spec)}. Correct them, "
@@ -97,13 +100,20 @@ def refuse_unrestricted(
             )
 
 
-def _gap(spec: Spec, key: str, value: object) -> Expr:
+def _gap(spec: Spec, model: QuadratureLaw, key: str, value: object) -> Expr:
+    """Return how far a probability is from its value, in log odds."""
     query, number = read_query(spec, key, allow_latents=True), read_number(value, key)
     if len(query.cells) != 1 or query.is_outline:
         raise InputError(f"{key} is not one number. Give each of its nodes a level.")
     if not 0 <= number <= 1:
         raise InputError(f"The value of {key} must lie between 0 and 1.")
-    return subtract(query.cells[0][1], Fraction(int(number.p), int(number.q)))
+    chance, aim = query.cells[0][1], Fraction(int(number.p), int(number.q))
+    if isinstance(chance, Fraction) or aim in (0, 1):
+        return subtract(chance, aim)
+    if key in model.names:
+        chance = Parameter(key)  # An entry of a table needs no sum.
+    odds = combine("/", chance, subtract(Fraction(1), chance))
+    return Apply("log", (combine("/", odds, aim / (1 - aim)),))
 
 
 def _is_positive(model: QuadratureLaw, theta: Floats) -> bool:

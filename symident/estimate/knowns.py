@@ -30,16 +30,18 @@ def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
         return spec, []
     knowledge = read_knowledge(spec)
     equations, notes = list(knowledge.stated), []
-    solved = {
-        name for known in statements(spec).values() if known.is_equation for name in known.names
-    }
+    stated = [known.names for known in statements(spec).values() if known.is_equation]
+    solved = set[str]().union(*stated)
     values = {_bare(str(key)): value for key, value in spec.values.items()}
     for quantity in knowledge.quantities:
         text = quantity.text
-        if quantity.names <= solved and (text in spec.parameters or solved - {*spec.parameters}):
+        if text in spec.outside_families:  # The equation that defines it gives it no value.
+            if quantity.names in stated:
+                continue
+        elif quantity.names <= solved and (text in spec.parameters or solved - {*spec.parameters}):
             continue
         if _bare(text) in values:
-            equations.append(_equation(text, values[_bare(text)]))
+            equations.append(equation(text, values[_bare(text)]))
             notes.append(f"{text} is known, and its value was taken from [values].")
         elif needed:
             raise InputError(
@@ -51,14 +53,13 @@ def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
 
 def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:
     """Yield each combination of a grid's values, with the model in which those are known."""
-    axes = _axes(grid)
+    axes, names = _axes(grid), [*spec.parameters, *spec.intervals]
     if math.prod(map(len, axes.values())) > MAX_POINTS:
         raise LimitError(f"A grid may have at most {MAX_POINTS:,} points.")
     for name, values in axes.items():
-        if "(" not in name and "[" not in name and name.strip("`") not in spec.parameters:
+        if "(" not in name and "[" not in name and name.strip("`") not in names:
             raise InputError(
-                f"The grid names {name}, which is no parameter."
-                f"{did_you_mean(name, spec.parameters)}"
+                f"The grid names {name}, which is no parameter.{did_you_mean(name, names)}"
             )
         for value in values:
             read_constant(name, value)
@@ -68,7 +69,7 @@ def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:
         point = dict(zip(axes, chosen, strict=True))
         yield (
             {name: float(read_constant(name, value)) for name, value in point.items()},
-            settled(replace(spec, known=(*kept, *(_equation(*pair) for pair in point.items())))),
+            settled(replace(spec, known=(*kept, *(equation(*pair) for pair in point.items())))),
         )
 
 
@@ -137,7 +138,7 @@ def _axes(grid: Grid) -> dict[str, list[str]]:
     return axes
 
 
-def _equation(name: str, value: object) -> str:
+def equation(name: str, value: object) -> str:
     """Write a known value. The fit needs a number, so one such as log(2) is rounded."""
     exact = read_constant(name, value)
     return f"{name} = {exact if exact.is_Rational else repr(float(exact))}"

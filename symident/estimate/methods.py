@@ -9,6 +9,7 @@ from symident.errors import InputError, UnjustifiedError, did_you_mean
 from symident.estimate import constraints, justification, mle
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
+from symident.estimate.means import MeanEquations
 from symident.estimate.pairwise import Pairwise
 from symident.estimate.weighted import Weighted
 from symident.law.quadrature.joint import numeric, obstacle
@@ -22,13 +23,15 @@ WEIGHTED: Mapping[str, Callable[[Spec, Sequence[Query]], Weighted]] = {
     "gee": Gee,
     "optimal-gee": partial(Gee, method="optimal-gee"),
     "eif": Influence,
+    "means": MeanEquations,
 }
 
-_HARMLESS = Construct.RESTRICTION | Construct.INEQUALITY
+_HARMLESS = Construct.RESTRICTION | Construct.INEQUALITY | Construct.OUTLINE
 """What a weighted estimator may leave unused. It is right for every law of the larger DAG."""
 _UNDERSTOOD = {
     "pairwise": _HARMLESS | Construct.FREE_PARAMETER | Construct.SAMPLES,
     "eif": _HARMLESS | Construct.FREE_PARAMETER,
+    "means": ~Construct.SAMPLES,
 }
 
 
@@ -98,7 +101,7 @@ def valid(spec: Spec, queries: Sequence[Query]) -> str | None:
     if has_likelihood:
         return "mle"
     keywords = {query.keyword for query in queries if query.keyword}
-    order: tuple[str, ...] = ("pairwise", "eif", "gee")
+    order: tuple[str, ...] = ("pairwise", "eif", "gee", "means")
     if "parameters" in keywords and spec.parameters:
         order = ("gee",)
     elif keywords:

@@ -136,9 +136,8 @@ class Procedure:
         self.method = methods.valid(spec, self.queries) if self.queries else None
         if self.queries and not self.method:
             lacking = methods.no_likelihood(spec)
-            reasons = (
-                f"{m}: {methods.refusal(spec, m, self.queries)}" for m in ("pairwise", "gee", "eif")
-            )
+            others = ["pairwise", "gee", "eif", *(["means"] if spec.known else [])]
+            reasons = (f"{m}: {methods.refusal(spec, m, self.queries)}" for m in others)
             raise UnjustifiedError(
                 f"No method estimates {_listed(self.queries)} in this model. It has no likelihood: "
                 f"{lacking}. Declare any levels or families that are known, or "

@@ -60,7 +60,9 @@ class Regression(Weighted):
                 f"What is known of the variables plays no part in {self.evidence} here."
             )
         told = read_knowledge(self._told)
-        if unused := [each.text for each in (*told.restrictions, *told.inequalities)]:
+        if unused := [
+            each.text for each in (*told.restrictions, *told.inequalities, *told.outlines)
+        ]:
             self.notes.append(f"This method makes no use of {listing(dict.fromkeys(unused))}.")
         self._conditional: set[str] = set()
         for query, functional in zip(queries, asked, strict=True):

@@ -13,7 +13,7 @@ from symident.checker.findings import WrongError
 from symident.checker.tables.exact import ExactLaw, read_law
 from symident.data.sample import SAMPLE_COLUMN, Sample
 from symident.errors import InputError, LimitError
-from symident.estimate import constraints, given_law
+from symident.estimate import constraints, given_law, knowns
 from symident.estimate.space import known_values, space
 from symident.law.quadrature.designs import ORIGIN
 from symident.law.quadrature.factors import FamilyFactor
@@ -25,7 +25,7 @@ from symident.model.declarations import read_values
 from symident.model.expressions import Expr, nodes_named
 from symident.model.families import bernoulli
 from symident.model.names import listing, unspaced
-from symident.model.query_reader import read_knowledge, settled
+from symident.model.query_reader import read_knowledge, settled, statements
 from symident.model.spec import Node, Spec
 from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
@@ -46,6 +46,11 @@ def simulate(spec: Spec, size: int, seed: int | Sequence[int] = 0) -> Columns:
     if rows * sum(len(model.columns(name)) for name in spec.nodes) > MAX_CELLS:
         raise LimitError(f"Simulated data may have at most {MAX_CELLS:,} cells. Lower the size.")
     _refuse_lawless(model)
+    for outline in read_knowledge(spec).outlines:
+        raise InputError(
+            f"`simulate` cannot check that the values satisfy {outline.text} at each value of a "
+            "variable with no levels. Simulate from a model whose families give that by themselves."
+        )
     with np.errstate(all="ignore"):
         chances = _responses(spec, model)
         theta = parameters(spec, chances)
@@ -154,13 +159,24 @@ def with_values(spec: Spec, values: Mapping[str, Any]) -> Spec:
     given = {unspaced(key): (str(key), value) for key, value in values.items()}
     declared = {unspaced(key): (key, value) for key, value in spec.values.items()}
     known = tuple(text for text in spec.known if not _is_replaced(spec, text, given))
-    return settled(replace(spec, values=dict((declared | given).values()), known=known))
+    spec = settled(replace(spec, values=dict((declared | given).values()), known=known))
+    # A parameter that an equation defines is no parameter of the law, so its value is an equation.
+    defined = {k: v for k, v in spec.values.items() if k in spec.outside_families}
+    known += tuple(knowns.equation(name, value) for name, value in defined.items())
+    values = {key: value for key, value in spec.values.items() if key not in defined}
+    return settled(replace(spec, values=values, known=known)) if defined else spec
 
 
 def _is_replaced(spec: Spec, statement: str, given: Collection[str]) -> bool:
     """Say whether a known statement sets a parameter that is now given another value."""
-    alone = replace(spec, known=(statement,))
-    return bool(given) and any(name in given for name in known_values(alone)[0])
+    if not given:
+        return False
+    stated = statements(spec)[statement]
+    if not stated.is_equation or len(stated.names) != 1:
+        return False
+    return any(
+        unspaced(name) in given for name in stated.names & {*spec.parameters, *spec.intervals}
+    )
 
 
 def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
@@ -205,8 +221,8 @@ def _as_given(
     return model.vector(values)
 
 
-def _refuse_unchecked(spec: Spec, statements: Sequence[tuple[str, Expr]]) -> None:
-    for text, expr in statements:
+def _refuse_unchecked(spec: Spec, stated: Sequence[tuple[str, Expr]]) -> None:
+    for text, expr in stated:
         if names := [name for name in nodes_named(expr) if name in spec.indicators]:
             raise InputError(
                 f"`simulate` cannot check {text} while {names[0]} has only an expression under "

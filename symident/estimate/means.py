@@ -1,0 +1,146 @@
+"""Means from known equations in means, with no law for anything, as in a delta adjustment.
+
+Each mean in a query or an equation is a ratio of sums of atoms. An atom is the mean of one term
+times the indicator of one cell of the nodes that are always seen, indicators included. The sample
+gives an atom if its cell shows the term. The equations give the others, and the delta method does
+the rest.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+
+from symident.data.sample import Sample
+from symident.errors import UnjustifiedError
+from symident.estimate.estimates import Estimates
+from symident.estimate.rows import Rows
+from symident.estimate.space import stated_equations
+from symident.estimate.weighted import Weighted
+from symident.law.base import Total, totals_in
+from symident.law.quadrature.joint import Evaluated, numeric
+from symident.model.arguments import components
+from symident.model.expressions import Event, Expr, Parameter, leaves
+from symident.model.functions import indicator, symbol
+from symident.model.independence import gates
+from symident.model.queries import Query
+from symident.model.query_reader import read_knowledge
+from symident.model.question import Question
+from symident.model.spec import Spec
+from symident.model.symbolic import as_sympy
+from symident.numerics.arrays import Bools, Floats
+from symident.numerics.derivatives import Formula
+
+_STEPS = 50
+
+
+class MeanEquations(Weighted):
+    method, evidence = "means", "the means that are seen"
+
+    def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
+        super().__init__(spec)
+        self.equations = [gap for _, gap in stated_equations(spec) if self._is_in_means(gap)]
+        if outlines := read_knowledge(spec).outlines:
+            raise UnjustifiedError(f"{outlines[0].text} is given a variable that has no levels")
+        if not self.equations:
+            raise UnjustifiedError(
+                'it needs a known equation in means, such as "E[Y | R_Y=0] = E[Y | R_Y=1] - 2"'
+            )
+        for query in queries:
+            if (
+                not query.cells
+                or query.is_outline
+                or not all(map(self._is_in_means, query.expressions))
+            ):
+                raise UnjustifiedError('it estimates means, such as "E[Y]" or "P(Y > 0 | T=1)"')
+            self.numbers |= query.cells
+        exprs = [*self.equations, *self.numbers.values()]
+        self._estimands = [numeric(spec, True).value(expr) for expr in exprs]
+        self._parts = {total: self._split(total) for total in totals_in(exprs)}
+        self._terms = list(dict.fromkeys(t for terms, _ in self._parts.values() for t in terms))
+        self._gates = [gates(spec, self._variables(term)) for term in self._terms]
+        named = (name for _, event in self._parts.values() for name, _ in event)
+        self._strata = spec.ordered([*named, *(name for each in self._gates for name in each)])
+        if spec.distributions:
+            self.notes.append("This method makes no use of the families.")
+
+    def unproved(self, label: str) -> Question | None:
+        return Question.read(self.spec, label)
+
+    def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
+        spec, rows = self.spec, Rows.read(self.spec, sample)
+        cell = rows.cells(self._strata)
+        first = np.unique(cell, return_index=True)[1]
+        levels = {name: rows.values[name][first] for name in self._strata}
+        terms = np.zeros((len(self._terms), len(first), len(rows)))
+        is_seen = np.zeros(terms.shape[:2], bool)
+        for k, (term, needed) in enumerate(zip(self._terms, self._gates, strict=True)):
+            is_seen[k] = _within(
+                tuple((r, (spec.nodes[r].seen,)) for r in needed), levels, len(first)
+            )
+            values = Formula(term, {}).value(np.empty(0), rows.values)
+            terms[k, cell, np.arange(len(rows))] = np.where(is_seen[k, cell], values, 0)
+        atoms, masses = terms @ rows.shares, np.bincount(cell, rows.shares)
+        influence = terms[is_seen] - atoms[is_seen][:, None]
+        # What is not seen starts at the mean of what is.
+        start = np.outer(atoms.sum(axis=1) / (is_seen @ masses), masses)
+        atoms, known = np.where(is_seen, atoms, np.nan_to_num(start)).ravel(), is_seen.ravel()
+        sums = {}
+        for total, (scales, event) in self._parts.items():
+            coefficients = [scales.get(term, 0.0) for term in self._terms]
+            sums[total] = np.outer(coefficients, _within(event, levels, len(first))).ravel()
+        values, gradients, is_solved = self._solved(sums, atoms, known)
+        numbers = dict(zip(self.numbers, zip(values, gradients, strict=True), strict=True))
+        estimates = self._delta(numbers, rows.covariance(influence), "sandwich")
+        return estimates if is_solved else Estimates(self.method, estimates.values, converged=False)
+
+    def _solved(
+        self, sums: dict[Total, Floats], atoms: Floats, known: Bools
+    ) -> tuple[Floats, Floats, bool]:
+        """Return the queries, their gradients in the atoms that are seen, and whether they settled.
+
+        A query that the equations leave open is NaN. An equation in an empty cell says nothing.
+        """
+        count = len(self.equations)
+        for _ in range(_STEPS):
+            totals = {total: (row @ atoms, row) for total, row in sums.items()}
+            point = Evaluated(totals, np.empty(0), np.empty(0), len(atoms))
+            values, gradients = map(
+                np.array, zip(*(f(point) for f in self._estimands), strict=True)
+            )
+            is_usable = np.isfinite(values[:count] + gradients[:count].sum(axis=1))
+            gaps, normals = values[:count][is_usable], gradients[:count][is_usable]
+            inverse = np.linalg.pinv(normals[:, ~known], 1e-10)
+            step = inverse @ gaps
+            if is_solved := np.linalg.norm(step) <= 1e-10 * np.linalg.norm(atoms[~known]):
+                break
+            atoms[~known] -= step
+        values, gradients = values[count:], gradients[count:]
+        total = gradients - gradients[:, ~known] @ inverse @ normals
+        left, whole = (np.linalg.norm(x[:, ~known], axis=1) for x in (total, gradients))
+        return np.where(left > 1e-7 * whole, np.nan, values), total[:, known], bool(is_solved)
+
+    def _is_in_means(self, expr: Expr) -> bool:
+        if any(isinstance(leaf, Parameter) for leaf in leaves(expr)):
+            return False
+        named = (name for total in totals_in([expr]) for name in total.targets + total.given)
+        is_plain = not any(total.at or total.do for total in totals_in([expr]))
+        return is_plain and set(self.spec.latents).isdisjoint(named)
+
+    def _split(self, total: Total) -> tuple[dict[sympy.Expr, float], Event]:
+        """Return the terms of what a total averages, and its event on what is always seen."""
+        function, hidden = as_sympy(total.integrand), self.spec.indicator_of
+        for name, levels in (item for item in total.event if item[0] in hidden):
+            function *= sympy.Add(*(indicator(sympy.Eq(symbol(name), k)) for k in levels))
+        terms = sympy.expand_mul(function).as_coefficients_dict()
+        event = tuple(item for item in total.event if item[0] not in hidden)
+        return {term: float(scale) for term, scale in terms.items()}, event
+
+    def _variables(self, term: sympy.Expr) -> list[str]:
+        nodes = self.spec.nodes
+        return [v for v in self.spec.variables if term.free_symbols & {*components(nodes[v])}]
+
+
+def _within(event: Event, levels: dict[str, Floats], size: int) -> Bools:
+    tests = [np.isin(levels[name], allowed) for name, allowed in event]
+    return np.logical_and.reduce([np.ones(size, bool), *tests])
