@@ -143,7 +143,9 @@ def bounds(
 
 @click.command()
 @click.argument("model")
-@options.count("-n", "--n", "size", least=1, default=1_000, help="The number of units.")
+@options.count(
+    "-n", "--n", "size", least=1, default=1_000, help="The number of units, in each sample."
+)
 @options.repeated(
     "--value",
     "values",
@@ -184,8 +186,8 @@ def simulate(
         text = frame.rename(columns=_text).to_csv(index=False, na_rep=missing, lineterminator="\n")
         if out:
             outputs.write({out: text}, force)
-            units = "units" if size > 1 else "unit"
-            click.echo(f"Wrote {size:,} simulated {units} to {out}.", err=True)
+            units = "units" if len(frame) > 1 else "unit"
+            click.echo(f"Wrote {len(frame):,} simulated {units} to {out}.", err=True)
         else:
             click.echo(text, nl=False)
 

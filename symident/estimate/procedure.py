@@ -87,7 +87,7 @@ class Procedure:
             places = [list(estimates.values).index(name) for name in values]
             covariance = covariance[np.ix_(places, places)]
         solutions = tuple(_solutions(estimates, list(values)))
-        if values and self._is_doubtful() and not solutions:
+        if values and self._is_doubtful() and not solutions and self.method != "means":
             self.notes.append("A search from many starts found no other solution for these data.")
         notes = (*estimates.notes, *self._provided(), *self.notes, *self.spec.notes, *sample.notes)
         return Fit(

@@ -165,6 +165,13 @@ class Likelihood:
         scores, logs = None if every is None else self._of_units(every), self._of_units(logs)
         return Evaluation(value, gradient, curvature + variance, curvature, metric, scores, logs)
 
+    def scores(self, theta: Floats, level: int) -> Floats:
+        """Return just the units' scores, a column for each."""
+        every = np.zeros((self.model.size, self.size))
+        for part in self.completions.at(theta, level):
+            every[:, part.rows.units] = part.mean(part.scores())
+        return self._of_units(every)
+
     def _of_units(self, terms: Floats) -> Floats:
         """Return each unit's term less that of its selection. The rows are on the last axis."""
         terms[..., self._divided] -= terms[..., self._divisors]
