@@ -17,7 +17,11 @@ from symident.model.constructs import Construct
 from symident.model.observations import Observation
 
 UNDERSTOOD = (
-    Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY | Construct.ZERO
+    Construct.SAMPLES
+    | Construct.CAUSING_INDICATOR
+    | Construct.LATENT_QUERY
+    | Construct.ZERO
+    | Construct.INEQUALITY
 )
 """The constructs that the checks on tables are right for."""
 MAX_JACOBIAN = 9_000_000

@@ -49,7 +49,11 @@ from symident.numerics.arrays import Bools
 from symident.results import Verdict
 
 UNDERSTOOD = (
-    Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY | Construct.ZERO
+    Construct.SAMPLES
+    | Construct.CAUSING_INDICATOR
+    | Construct.LATENT_QUERY
+    | Construct.ZERO
+    | Construct.INEQUALITY
 )
 """The constructs that the algebra is right for."""
 
