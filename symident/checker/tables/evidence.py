@@ -22,6 +22,7 @@ UNDERSTOOD = (
     | Construct.LATENT_QUERY
     | Construct.ZERO
     | Construct.INEQUALITY
+    | Construct.RESTRICTION
 )
 """The constructs that the checks on tables are right for."""
 MAX_JACOBIAN = 9_000_000

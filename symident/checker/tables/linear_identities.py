@@ -37,6 +37,7 @@ def check(model: Sampler, found: Bools, step: Linear) -> Basis:
     def test(law: Law, ring: Residues) -> bool:
         samples = 1 if step.equations else len(step.terms) + 2
         drawn = ring.draw(np.random.default_rng(), len(found), samples)
+        drawn[:, 0] = law.point  # The equations must fix the unknowns at the law itself.
         points = model.piece.complete(ring, np.where(found[:, None], law.point[:, None], drawn))
         data = known_factors(model, step, ring, points)
         unknowns = np.vstack(

@@ -19,7 +19,7 @@ from symident.checker.tables.labels import relabelled
 from symident.checker.tables.sums import Factor
 from symident.errors import UnsettledError
 from symident.model import prose, rational
-from symident.model.constructs import Construct, understands
+from symident.model.constructs import understands
 from symident.model.document import from_document
 from symident.model.expressions import Expr, Prob
 from symident.model.observations import Cell, Observation, observations
@@ -43,7 +43,7 @@ _SMALL_TABLE = 2_000
 _LARGEST_TABLE = 200_000
 
 
-@understands(evidence.UNDERSTOOD | Construct.RESTRICTION)
+@understands(evidence.UNDERSTOOD)
 def check(question: Question, pair: Counterexample) -> Basis:
     """Check a pair of laws of a model of tables, and every number that is listed with it.
 

@@ -54,6 +54,7 @@ UNDERSTOOD = (
     | Construct.LATENT_QUERY
     | Construct.ZERO
     | Construct.INEQUALITY
+    | Construct.RESTRICTION
 )
 """The constructs that the algebra is right for."""
 

@@ -130,6 +130,7 @@ class Identities:
         self.risk += self.risk_of(attempt)
         quantities.refuse_if_large(len(columns), self.layout.size)
         drawn = ring.draw(self.rng, len(held), len(columns) + 2)
+        drawn[:, :1] = self._base.point
         points = np.where(held[:, None], self._base.point, drawn)
         network = self.evidence.network(ring, self.evidence.piece.complete(ring, points))
         data = self._data(network, attempt.window, given)

@@ -16,7 +16,7 @@ from symident.algebra.linear import Echelon
 from symident.algebra.rings import Objects, Residues
 from symident.algebra.varieties import Piece
 from symident.budget import rewrite
-from symident.errors import OutOfTimeError, UnsettledError
+from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.identify.finite.rank import generic_rank
 from symident.identify.parametric.jacobian import determinant
 from symident.jacobian import Jacobian
@@ -41,6 +41,8 @@ def jacobian(question: Question) -> Jacobian:
     """Differentiate each cell of the data, and each known quantity, by the free entries."""
     layout, knowledge, rng = Layout(question.spec), question.knowledge, np.random.default_rng(0)
     symbolic.refuse_if_large(layout)
+    for restriction in knowledge.unlisted:
+        raise LimitError(f"The model is too large to write {restriction.text} out cell by cell.")
     if not layout.size:
         raise UnsettledError("Every node is certain, so the model has no parameter.")
     evidence, *others = inhabited_first(layout, knowledge, rng)
@@ -85,8 +87,8 @@ def jacobian(question: Question) -> Jacobian:
 
 
 def _is_short(piece: Piece) -> bool:
-    terms = sum(len(relation.terms) for relation in piece.relations)
-    return terms <= _MOST_TERMS and piece.complexity <= _MOST_COMPLEXITY
+    terms = sum(len(relation.terms) for relation in piece.solved)
+    return piece.is_triangular and terms <= _MOST_TERMS and piece.complexity <= _MOST_COMPLEXITY
 
 
 def _sides(knowledge: Knowledge) -> dict[str, Expr]:

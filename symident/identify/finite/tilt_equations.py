@@ -5,6 +5,7 @@ clash with them, so a law that satisfies it all is sought.
 """
 
 import contextlib
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -14,7 +15,7 @@ from symident.formula.known_odds import KnownOdds, ball
 from symident.law.tensor import restrictions
 from symident.model import expressions, independence, rational
 from symident.model.expressions import Expr
-from symident.model.queries import Knowledge
+from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
 from symident.model.tables import Layout
 
@@ -27,6 +28,7 @@ def require_a_law(question: Question, rng: np.random.Generator) -> None:
     spec = question.spec
     known = KnownOdds(spec)
     is_free = not spec.latents and all(ratio.is_tabled for _, ratio, _ in known.fixed)
+    is_free &= bool(spec.undeclared) or not question.knowledge.inequalities
     if spec.distributions or (not known.other_equations and (is_free or not known.fixed)):
         return
     with contextlib.suppress(LimitError):
@@ -52,7 +54,7 @@ def _seek(
     layout: Layout, equations: list[tuple[str, Expr]], is_exact: bool, rng: np.random.Generator
 ) -> None:
     """A failure proves nothing where a fraction or a few levels stand in for the real thing."""
-    knowledge = Knowledge(equations=tuple(equations))
+    knowledge = replace(read_knowledge(layout.spec), quantities=(), equations=tuple(equations))
     try:
         restrictions.pieces(layout, knowledge)
     except UnsettledError:

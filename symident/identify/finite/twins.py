@@ -89,7 +89,9 @@ def _gap(
 
 def _persists(fibres: Fibres, k: int, second: Floats, rank: Rank, free: Ints) -> bool:
     knowledge = fibres.evidence.knowledge
-    if knowledge.quantities and not knowledge.equations:  # It must follow the known values too.
+    if (
+        knowledge.quantities and not fibres.evidence.piece.codimension
+    ):  # It must follow the known values too.
         free = np.arange(len(second))
     first, twin = fibres.jacobians[k][:, free], fibres.jacobian(k, second)[:, free]
     expected = len(np.setdiff1d(free, rank.echelon.free))

@@ -48,7 +48,7 @@ def test_full_rank_is_exact():
     [
         ask(SHADOW, {"Z": 2, "Y": 2}, known="(OR(Z, Y) - 1) * (OR(Z, Y) - 2) = 0"),
         ask("Y -> R_Y", {"Y": 2}, "exp(P(Y=1)) + P(Y=0)"),
-        ask("Y -> R_Y", {"Y": 2}, known=["P(Y=1) = 1/2", "P(Y=0) = 1/3"]),
+        ask("Y -> R_Y", {"Y": 2}, known=["P(Y=1) = 1/2", "P(Y=0, R_Y=1) = 2/3"]),
         ask("Y -> R_Y", {}),
     ],
 )
