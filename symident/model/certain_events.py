@@ -27,15 +27,18 @@ def certain_events(spec: Spec, name: str) -> tuple[tuple[Zero, ...], bool]:
     if not node.levels or not any(_may_vanish(x, parents) for x in law.positive.values()):
         return (), False
     finite = [parent for parent in node.parents if spec.nodes[parent].levels]
+    # The family holds only in the rows that monotone dropout does not fix.
+    free = tuple((rule.parent, 1 - rule.when) for rule in node.forced)
+    at_free = {symbol(parent): sympy.Integer(level) for parent, level in free}
     zeros, is_cut_off = [], False
     for level in range(len(node.levels)):
-        rows = _rows(spec, law.mass(level), finite, parents)
+        rows = _rows(spec, law.mass(level).xreplace(at_free), finite, parents)
         for when, chance in _few(rows):
             if _is_zero(chance) and when:
-                zeros.append(Zero(when, level))
+                zeros.append(Zero((*free, *when), level))
             elif not chance.free_symbols.isdisjoint(parents):
                 is_cut_off = is_cut_off or any(map(_is_zero, by_region(spec, chance)))
-    return tuple(zero for zero in zeros if not _is_forced(spec, name, zero)), is_cut_off
+    return tuple(zeros), is_cut_off
 
 
 def levels_left(node: Node, parents: Mapping[str, int]) -> list[int]:
@@ -123,11 +126,6 @@ def _may_vanish(expr: Expr, parents: set[sympy.Symbol]) -> bool:
 
 def _is_zero(expr: Expr) -> bool:
     return bool(expr == 0 or (not expr.is_positive and rewrite.expand_mul(expr) == 0))
-
-
-def _is_forced(spec: Spec, name: str, zero: Zero) -> bool:
-    """Say whether a zero lies in rows that monotone dropout fixes, where no family holds."""
-    return any((rule.parent, rule.when) in zero.when for rule in spec.nodes[name].forced)
 
 
 def _few(cases: Iterator[T]) -> list[T]:

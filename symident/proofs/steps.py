@@ -34,7 +34,7 @@ def tell(draft: Draft) -> None:
         known = f", and of what {draft.knowledge} makes known" if names else ""
         sentence = "By its definition, ", asked, f" is a function of what is seen{known}."
         draft.step("the query", Paragraph(sentence))
-    elif not _is_query(draft, formula[-1]):
+    elif not formula or not _is_query(draft, formula[-1]):
         draft.steps[-1][1].append(Paragraph(("What is observed or found now gives ", asked, ".")))
     _tell_ranks(draft)
     if formula and Construct.ZERO in draft.question.constructs:

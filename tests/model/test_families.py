@@ -35,6 +35,17 @@ def spec_of(graph, **variables):
         ("Gamma(mean=3, shape=2)", [0.7], stats.gamma.pdf(0.7, 2, scale=1.5), 3),
         ("Normal(1, var=4)", [0.7], stats.norm.pdf(0.7, 1, 2), 1),
         ("Normal(sd=4, mean=1)", [0.7], stats.norm.pdf(0.7, 1, 4), 1),
+        ("StudentT(1, scale=2, df=3)", [0.7], stats.t.pdf(0.7, 3, 1, 2), 1),
+        ("LogNormal(1, var=4)", [0.7], stats.lognorm.pdf(0.7, 2, scale=np.e), np.exp(3)),
+        ("NegativeBinomial(mean=3, size=1.5)", [4], stats.nbinom.pmf(4, 1.5, 1 / 3), 3),
+        ("Beta(mean=0.25, precision=6)", [0.7], stats.beta.pdf(0.7, 1.5, 4.5), 0.25),
+        (
+            "Weibull(shape=3, scale=2)",
+            [0.7],
+            stats.weibull_min.pdf(0.7, 3, scale=2),
+            stats.weibull_min.mean(3, scale=2),
+        ),
+        ("Ordinal(1, cuts=[0, 2])", [1], special.expit(1) - special.expit(-1), 1),
         ("TwoPart(positive=0.6, mean=3, shape=2)", [0], 0.4, 1.8),
         (
             "TwoPart(positive=0.6, mean=3, shape=2)",
@@ -63,6 +74,25 @@ def test_a_density_and_its_mean(family, value, expected, mean):
     assert np.exp(point.value(joint.log_density("Y", state))) == pytest.approx(expected)
     first = sympy.Symbol("Y[1]" if len(value) > 1 else "Y", real=True)
     assert point.value(joint.margin({}, ["Y"], first)) == pytest.approx(mean)
+
+
+@pytest.mark.parametrize(
+    ("family", "reference"),
+    [
+        ("StudentT(1, scale=2, df=3)", stats.t(3, 1, 2)),
+        ("LogNormal(1, var=4)", stats.lognorm(2, scale=np.e)),
+        ("NegativeBinomial(mean=3, size=1.5)", stats.nbinom(1.5, 1 / 3)),
+        ("Beta(mean=0.25, precision=6)", stats.beta(1.5, 4.5)),
+        ("Weibull(shape=3, scale=2)", stats.weibull_min(3, scale=2)),
+    ],
+)
+def test_the_quantiles_and_the_variance(family, reference):
+    law, chances = spec_of("Y", Y=family).distributions["Y"], np.array([0.01, 0.4, 0.95])
+    arguments = {key: np.full(3, float(x)) for key, x in law.arguments.items()}
+    (values,) = law.quantile(chances[None], arguments)
+    assert values == pytest.approx(reference.ppf(chances))
+    assert not law.cdf or law.cdf(values, arguments) == pytest.approx(chances)
+    assert float(law.variance[0]) == pytest.approx(reference.var())
 
 
 @pytest.mark.parametrize(
@@ -101,6 +131,8 @@ def test_no_name_is_reserved():
         ("Y -> R_Y", {"Y": "Normal(m)"}, "var=v.*sd=s"),
         ("Y -> R_Y", {"Y": "Normal(m, var=-1)"}, "variance in the law of Y is -1"),
         ("Y -> R_Y", {"Y": "Bernoulli(1.5)"}, "minus the probability"),
+        ("Y -> R_Y", {"Y": "Ordinal(~ 1)"}, "Give levels="),
+        ("Y -> R_Y", {"Y": "Ordinal(m, cuts=[1, 0])"}, "Cut 2 minus cut 1"),
         ("Y -> R_Y", {"Y": "Binomial(n, p)"}, "whole number"),
         ("Y -> R_Y", {"Y": "Categorical([p, q, r])"}, "sum to 1"),
         ("Y -> R_Y", {"Y": "Normal(log(-1), var=1)"}, "no real value"),
@@ -129,9 +161,9 @@ def test_a_faulty_family_is_refused(graph, variables, message):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"known": ["a = 0", "a = 1"]}, "a = 1 contradicts a = 0"),
+        ({"known": ["a = 0", "a = 1"]}, "a = 0; a = 1"),
         ({"known": ["v = -1"]}, "v = -1 is outside the model"),
-        ({"known": ["a = -2"], "parameters": {"a": "(0, inf)"}}, "outside the model"),
+        ({"known": ["a = -2"], "parameters": {"a": "(0, inf)"}}, "satisfies a = -2"),
         ({"known": ["c"]}, "not a quantity"),
         ({"parameters": {"v": "(-inf, 0)"}}, "never positive|No value of v"),
         ({"parameters": {"a": "(1, 0)"}}, "empty"),

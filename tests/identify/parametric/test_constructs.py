@@ -1,0 +1,122 @@
+"""Families beside zeros, cut-offs, causing indicators, inequalities, latents and samples."""
+
+from dataclasses import replace
+
+import pytest
+from msgspec import structs
+
+import symident
+from symident import Model
+from symident.certificates.families import InSample, Pattern
+from symident.certificates.inner import InTables
+from symident.checker import verdicts
+from symident.checker.families.observables import Observables
+from symident.checker.findings import WrongError
+from symident.identify import planner
+from symident.identify.conclusion import conclude
+from symident.identify.finite import restated
+from symident.model.question import Question
+
+NORMAL = "Normal(m, var=v)"
+SHIFTED = {"Y": "Normal(m + d*(1 - R_Y), var=v)"}
+SQUARE = {"Y": "Normal(0, var=s^2)"}
+SELECTED = {"samples": [{"sees": ["Y"], "given": "S=1"}]}
+CASE_CONTROL = {"samples": [{"sees": ["X", "Y"], "given": "S=1"}]}
+TRIAL = {"latent": ["U"], "samples": [{"sees": ["Y"], "do": ["T"]}]}
+CONFOUNDED = {"U": "Normal(0, var=1)", "T": "Normal(U, var=1)", "Y": "Normal(b*T + c*U, var=v)"}
+LISTS = {"A": "Bernoulli(p)", "B": "Bernoulli(q)", "S": "Bernoulli(1 - (1 - A)*(1 - B))"}
+LISTED = {"samples": [{"sees": ["A", "B"], "given": "S=1"}]}
+
+
+@pytest.mark.parametrize(
+    ("graph", "variables", "keys", "query", "verdict"),
+    [
+        ("Y -> R_Y", {"Y": NORMAL, "R_Y": "Bernoulli((Y > 0))"}, {}, "m", "generic"),
+        (
+            "Y -> B",
+            {"Y": NORMAL, "B": "Bernoulli((Y>0))"},
+            {"latent": ["Y"]},
+            "m",
+            "not-identified",
+        ),
+        ("R_Y -> Y", SHIFTED, {"known": "0 < d <= 1"}, "E[Y]", "not-identified"),
+        ("R_Y -> Y", SHIFTED, {"known": "d = 1"}, "target", "generic"),
+        ("Y; R_Y", SQUARE, {"known": "s > 0"}, "s", "generic"),
+        ("Y; R_Y", SQUARE, {"known": "s > -1"}, "s", "local"),
+        ("Y; R_Y", SQUARE, {"known": "s^2 <= 0"}, "s", "undecided"),
+        ("Y -> S", {"Y": NORMAL, "S": "Bernoulli((Y > 0))"}, SELECTED, "m", "generic"),
+        ("Y -> S", {"Y": NORMAL}, SELECTED, "m", "undecided"),
+        ("X -> Y -> S", {"Y": "Bernoulli(~ X)"}, CASE_CONTROL, "Y.X", "generic"),
+        ("X -> Y -> S", {"Y": "Bernoulli(~ X)"}, CASE_CONTROL, "Y.intercept", "undecided"),
+        ("U -> {T Y}; T -> Y", CONFOUNDED, TRIAL, "b", "generic"),
+        ("U -> {T Y}; T -> Y", CONFOUNDED, TRIAL, "c", "not-identified"),
+        ("Y -> R_Y", {"Y": "StudentT(m, scale=1, df=k)"}, {}, "E[Y]", "undecided"),
+        (
+            "Y -> R_Y",
+            {"Y": "Beta(mean=m, precision=3)", "R_Y": "Bernoulli(~ Y)"},
+            {},
+            "m",
+            "generic",
+        ),
+    ],
+)
+def test_a_verdict_is_verified_and_proved(graph, variables, keys, query, verdict, tmp_path):
+    result = Model(graph, variables, **keys).check(query)
+    assert result.verdict == verdict
+    assert not any("fault" in note for note in result.notes)
+    if verdict != "undecided":
+        (path := tmp_path / "result.json").write_text(result.to_json())
+        assert symident.verify(path).valid
+        assert result.prove()
+
+
+def test_a_mixture_is_known_up_to_labels():
+    variables = {"K": 2, "Y": "Normal(m + d*K, var=1)"}
+    result = Model("K -> Y", variables, latent=["K"]).check("P(K=1)")
+    assert (result.verdict, result.unique) == ("local", False) and "up to labels" in str(result)
+    forged = replace(result.counterexample, relabelled={"K": [0, 1]})
+    assert symident.verify(replace(result, counterexample=forged)).valid is False
+
+
+def test_a_pair_must_meet_the_inequalities():
+    model = Model("R_Y -> Y", SHIFTED)
+    pair = model.check("E[Y]").counterexample
+    with pytest.raises(WrongError, match="d > 100"):
+        verdicts.pair(Question.read(model.spec, "E[Y]").knowing("d > 100"), pair)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        InSample(0, (), ("Y",), is_normalised=True),
+        InSample(0, (("S", 0),), ("Y",), is_normalised=True),
+        InSample(1, (("S", 1),), ("Y",)),
+        Pattern((("S", 1),), ("Y",)),
+    ],
+)
+def test_a_function_that_no_sample_shows_is_refused(function):
+    model = Model("Y -> S", {"Y": NORMAL, "S": "Bernoulli((Y > 0))"}, **SELECTED)
+    evidence = model.check("m").certificate.argument.evidence
+    with pytest.raises(WrongError):
+        Observables(
+            Question.read(model.spec, "m"), structs.replace(evidence, functions=(function,))
+        )
+
+
+def test_the_tables_keep_the_zeros_and_the_samples():
+    question = Question.read(Model("{A B} -> S", LISTS, **LISTED).spec, "p")
+    result = conclude(question, planner.establish(question, [restated.restate, restated.decide]))
+    argument = result.certificate.argument
+    assert result.verdict == "generic" and isinstance(argument, InTables)
+    for key in ("known", "samples"):
+        forged = structs.replace(argument, model=argument.model | {key: []})
+        with pytest.raises(WrongError):
+            verdicts.one_value(question, forged, result)
+
+
+def test_the_other_commands():
+    model = Model("R_Y -> Y", SHIFTED, query="E[Y]")
+    assert model.jacobian().rank == 3
+    assert [(known, result.verdict) for known, result in model.known_sets().sets] == [
+        (("d",), "generic")
+    ]
