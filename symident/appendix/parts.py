@@ -7,6 +7,7 @@ import sympy
 from symident.appendix.exhibits import Cell, ValueTable
 from symident.document import maths
 from symident.document.blocks import Math
+from symident.model import prose
 from symident.model.functions import write
 from symident.model.names import listing, number_in, quoted
 from symident.model.spec import Node, Spec, numbered
@@ -31,7 +32,7 @@ def model(stem: str, spec: Spec) -> ValueTable:
         [
             node_name(node.name),
             _role(node),
-            tuple(map(node_name, node.parents)) or None,
+            tuple(map(node_name, (*node.drawn, *(f"{name}*" for name in node.copies)))) or None,
             _law(spec, node),
         ]
         for node in spec.nodes.values()
@@ -41,6 +42,15 @@ def model(stem: str, spec: Spec) -> ValueTable:
         notes.append(f"Known: {'; '.join(spec.known)}.")
     if spec.monotone:
         notes.append(f"Dropout is monotone over {', '.join(spec.monotone)}.")
+    for group, variables in spec.groups.items():
+        notes.append(f"The group {group} is {listing(variables, 20)}, with any joint law.")
+    if edges := [" -- ".join(edge) for edge in spec.undirected]:
+        notes.append(f"It is a chain graph, with the undirected {'edges' if edges[1:] else 'edge'} {listing(edges, 20)}.")
+    if spec.mechanism:
+        notes.append(f"The law of the indicators: {prose.mechanism(spec.mechanism)}.")
+    if spec.functions:
+        notes.append(f"Unknown functions: {listing(spec.functions, 20)}.")
+    notes += [f"Sample {each.name} shows {prose.sample_law(spec, each)}." for each in spec.samples]
     return ValueTable(f"{stem}-model", "The model", ["Node", "Role", "Parents", "Law"], rows, notes)
 
 
@@ -227,6 +237,8 @@ def _role(node: Node) -> str:
 def _law(spec: Spec, node: Node) -> str:
     if node.family:
         return " ".join(node.family.split())
+    if node.role == "indicator" and spec.mechanism:
+        return "by the mechanism"
     if node.role == "indicator" or not node.levels:
         return "any density" if spec.is_continuous(node.name) else "any"
     labels = "" if node.levels == numbered(len(node.levels)) else f": {', '.join(node.levels)}"

@@ -21,7 +21,6 @@ from symident.appendix.proofs import Prover
 from symident.document.blocks import Block
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model.names import listing
-from symident.model.queries import Query
 from symident.model.question import Question
 from symident.model.spec import numbered
 from symident.report import notes
@@ -160,9 +159,12 @@ def _is_tied(question: Question, name: str) -> bool:
     spec, node = question.spec, question.spec.nodes[name]
     if not node.levels:
         return False
-    equations = Query("", cells=question.knowledge.equations)
-    if any(name in known.nodes for known in (equations, *question.knowledge.quantities)):
+    if any(name in dict(sample.given) for sample in spec.samples):
         return True
+    for known in question.statements.values():
+        ranging = known.restriction.ranging if known.restriction else ()
+        if name in known.nodes and name not in ranging:
+            return True
     unlabelled = replace(node, levels=numbered(len(node.levels)))
     try:
         renamed = question.on(replace(spec, nodes={**spec.nodes, name: unlabelled}))

@@ -1,12 +1,11 @@
 """Bring free parameters and inequalities to the form that the searches know: equations on a cube.
 
-A free parameter that an equation gives is replaced by its formula, and its range becomes
-inequalities. Any other is a function of a spare coordinate. An inequality is cleared of its
-logarithms and denominators, and says that what is left equals a spare coordinate, its slack.
+A free parameter is a function of a spare coordinate. An inequality is cleared of its logarithms and
+denominators, and says that what is left equals another spare coordinate, its slack.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -39,52 +38,13 @@ class Constraints(NamedTuple):
     """Each is also among the equations, cell by cell."""
 
 
-class FreeParameters:
-    """Writes a model's statements and queries with none of its free parameters.
-
-    Attributes
-    ----------
-    constraints : Constraints
-        What is left of the equations, and the inequalities with those of the parameters' ranges.
-    """
-
-    def __init__(self, spec: Spec, given: Constraints) -> None:
-        self._formulas: dict[Expr, Expr] = {}
-        known, inequalities, spares = list(given.known), list(given.inequalities), given.spares
-        unsolved = []
-        for name in spec.free_parameters:
-            unknown, (low, high) = Parameter(name), _interval(spec, name)
-            solutions = [(e, f) for e in known if (f := _solved(self(e), unknown)) is not None]
-            if not solutions:
-                unsolved.append((unknown, low, high))
-                continue
-            equation, formula = min(solutions, key=lambda pair: len(ex.leaves(pair[1])))
-            known.remove(equation)
-            self._define(unknown, formula)
-            inequalities += [] if low is None else [ex.subtract(unknown, low)]
-            inequalities += [] if high is None else [ex.subtract(high, unknown)]
-        for unknown, low, high in unsolved:
-            self._define(unknown, _spread(Parameter(str(spares)), low, high))
-            spares += 1
-        known, inequalities = [*map(self, known)], [*map(self, inequalities)]
-        if any(isinstance(e, Fraction) and e for e in known) or any(
-            isinstance(e, Fraction) and e < 0 for e in inequalities
-        ):
-            raise InputError("No law satisfies the known statements and the parameters' ranges.")
-        self.constraints = Constraints(
-            [e for e in known if not isinstance(e, Fraction)],
-            given.families,
-            [e for e in inequalities if not isinstance(e, Fraction)],
-            spares,
-            given.restrictions,
-        )
-
-    def __call__(self, expr: Expr) -> Expr:
-        return _substituted(expr, self._formulas) if self._formulas else expr
-
-    def _define(self, unknown: Parameter, formula: Expr) -> None:
-        new: dict[Expr, Expr] = {unknown: formula}
-        self._formulas = {key: _substituted(f, new) for key, f in self._formulas.items()} | new
+def in_spares(spec: Spec) -> Callable[[Expr], Expr]:
+    """Return the function that writes a model's k-th free parameter in the k-th spare coordinate."""
+    formulas: dict[Expr, Expr] = {
+        Parameter(name): _spread(Parameter(str(k)), *_interval(spec, name))
+        for k, name in enumerate(spec.free_parameters)
+    }
+    return lambda expr: ex.substituted(expr, lambda e: formulas.get(e, e)) if formulas else expr
 
 
 def with_slack(excess: Expr, slack: Parameter) -> Expr:
@@ -109,16 +69,6 @@ def _interval(spec: Spec, name: str) -> tuple[Fraction | None, Fraction | None]:
     return low, high
 
 
-def _solved(equation: Expr, unknown: Parameter) -> Expr | None:
-    """Solve for a parameter that is a term of its own, and is in no other."""
-    terms = ex.summands(equation)
-    weight = sum((scale for scale, term in terms if term == unknown), _ZERO)
-    others = [(scale, term) for scale, term in terms if term != unknown]
-    if not weight or any(unknown in ex.leaves(term) for _, term in others):
-        return None
-    return ex.combine("+", *[ex.combine("*", -s / weight, term) for s, term in others] or [_ZERO])
-
-
 def _spread(spare: Parameter, low: Fraction | None, high: Fraction | None) -> Expr:
     """Return a function that takes the unit interval onto a range."""
     rest = ex.subtract(_ONE, spare)
@@ -128,17 +78,6 @@ def _spread(spare: Parameter, low: Fraction | None, high: Fraction | None) -> Ex
     if low is not None:
         return ex.combine("+", low, odds)
     return ex.subtract(ex.combine("/", rest, spare) if high is None else high, odds)
-
-
-def _substituted(expr: Expr, formulas: Mapping[Expr, Expr]) -> Expr:
-    """Put in some formulas, and work out the arithmetic that is then on numbers alone."""
-
-    def apply(op: str, args: list[Expr]) -> Expr:
-        if op == "^":
-            return ex.power(*args)
-        return Apply(op, tuple(args)) if op in ex.FUNCTIONS else ex.combine(op, *args)
-
-    return ex.interpret(expr, lambda leaf: formulas.get(leaf, leaf), apply, lambda ratio: ratio)
 
 
 def _without_functions(excess: Expr) -> Expr:

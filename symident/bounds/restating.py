@@ -1,10 +1,10 @@
 """Write questions about one model as numbers and constraints on its tables, or say why not."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from symident.bounds import latents
-from symident.bounds.constraints import Constraints, FreeParameters
+from symident.bounds.constraints import Constraints, in_spares
 from symident.errors import InputError
 from symident.model import expressions as ex
 from symident.model.expressions import Expr, Mediated, Parameter
@@ -37,16 +37,19 @@ class InTables(NamedTuple):
 def in_tables(questions: Sequence[Question]) -> InTables:
     """Restate questions that share a model. Only its latents may be left without levels."""
     restated = [_without_families(question) for question in questions]
-    spec = restated[0].spec
-    free = FreeParameters(spec, _constraints(restated[0], questions[0]))
-    numbers = [[(label, free(expr)) for label, expr in _cells(each)] for each in restated]
+    spec = restated[0][0].spec
+    constraints, free = _constraints(*restated[0]), in_spares(spec)
+    numbers = [[(label, free(expr)) for label, expr in _cells(each)] for each, _ in restated]
     for label, expr in (cell for cells in numbers for cell in cells):
         _refuse_unwritable(spec, label, expr)
-    return InTables(spec, free.constraints, numbers)
+    return InTables(spec, constraints, numbers)
 
 
-def _without_families(question: Question) -> Question:
-    """Return the question about tables that have just the model's laws, or say why none do."""
+def _without_families(question: Question) -> tuple[Question, Collection[str]]:
+    """Return the question about tables that have just the model's laws, or say why none do.
+
+    With it come those of its known statements that cut out the families.
+    """
     spec = question.spec
     if names := [name for name in spec.distributions if not spec.nodes[name].levels]:
         raise NotFiniteError(
@@ -59,7 +62,7 @@ def _without_families(question: Question) -> Question:
             "short list of its levels. If it has such a list, declare it under [variables]."
         )
     if not spec.distributions:
-        return question
+        return question, ()
     from symident.law.tensor.finite_families import as_tables  # It loads sympy.
 
     restated = as_tables(question)
@@ -75,11 +78,10 @@ def _without_families(question: Question) -> Question:
             "Bounds cannot keep parameters within limits narrower than a table's own, such as "
             "those under [parameters]. Without such limits, the range is that of a wider model."
         )
-    return restated.question
+    return restated.question, restated.equations
 
 
-def _constraints(question: Question, original: Question) -> Constraints:
-    """The equations that the original question lacks are those of its families."""
+def _constraints(question: Question, of_families: Collection[str]) -> Constraints:
     spec, knowledge = question.spec, question.knowledge
     if knowledge.quantities:
         raise InputError(
@@ -95,11 +97,13 @@ def _constraints(question: Question, original: Question) -> Constraints:
     excesses = [(inequality.text, inequality.excess) for inequality in knowledge.inequalities]
     for text, expr in (*knowledge.equations, *excesses):
         _refuse_unwritable(spec, text, expr)
-    count = len(original.knowledge.equations)
-    differences = [difference for _, difference in knowledge.equations]
-    inequalities = [excess for _, excess in excesses]
+    free, equations = in_spares(spec), knowledge.equations
     return Constraints(
-        differences[:count], differences[count:], inequalities, 0, knowledge.restrictions
+        [free(difference) for text, difference in equations if text not in of_families],
+        [free(difference) for text, difference in equations if text in of_families],
+        [free(excess) for _, excess in excesses],
+        len(spec.free_parameters),
+        knowledge.restrictions,
     )
 
 

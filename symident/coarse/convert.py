@@ -37,7 +37,7 @@ from symident.model.document import from_document
 from symident.model.functions import expit, symbol, write
 from symident.model.levels import Levels, with_levels
 from symident.model.names import listing
-from symident.model.query_reader import read_knowledge
+from symident.model.query_reader import read_knowledge, settled
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 
@@ -89,6 +89,7 @@ def from_model(
         raise InputError(f"Give the model first, not a {type(model).__name__}.")
     spec = from_document(model) if isinstance(model, Mapping) else model.spec
     spec = with_levels(spec, levels) if levels else spec
+    _refuse_other_designs(spec)
     notes: tuple[str, ...] = ()
     if data is not None and not isinstance(data, Data):
         data, counts = frames.with_counts(open_table(spec, data, counts=counts), counts, spec.nodes)
@@ -109,7 +110,8 @@ def from_model(
         sample = read_sample(spec, data, counts=counts, na=na)
         data, notes = frames.from_sample(spec, sample, labels), notes + sample.notes
     at_random = selection.is_at_random(spec)
-    fixed, unused = known_values(tables, target, selection.is_at_random(replace(spec, known=())))
+    is_always_car = selection.is_at_random(settled(replace(spec, known=())))
+    fixed, unused = known_values(tables, target, is_always_car)
     if unused:
         notes += (f"No estimate here uses what is known of {listing(unused)}.",)
     shown = _shown(tables, space, fixed, at_random)
@@ -123,6 +125,19 @@ def from_model(
     named = {name: both.law for name, both in shown.items()}
     family = _family(target, space, fixed)
     return Problem(space.states, data, family, named, shown, mechanism, spec.title, notes=notes)
+
+
+def _refuse_other_designs(spec: Spec) -> None:
+    if spec.samples:
+        raise InputError(
+            "Coarse data are one sample from one law, so a model with [[samples]] has no coarse "
+            "form. `fit` and `bounds` take it."
+        )
+    if spec.has_causing_indicator:
+        raise InputError(
+            "In coarse data the state comes first and is then coarsened. Here an indicator causes "
+            "a variable, so the model has no coarse form. `fit` and `bounds` take it."
+        )
 
 
 def _symbolic(spec: Spec) -> SymbolicLaw:

@@ -27,9 +27,15 @@ def known_values(
     the law of the variables, and `at_random` says that the mechanism is car whatever is known.
     """
     spec = tables.spec
-    if not spec.known:
+    if not spec.has_statements:
         return {}, []
     knowledge = read_knowledge(spec)
+    others = (*knowledge.inequalities, *knowledge.unlisted)
+    for text in (*knowledge.behind(each.text for each in others), *spec.free_parameters):
+        raise InputError(
+            f"{text} has no coarse form, which takes only equations in the model's own tables. "
+            "Without it the estimate would be that of a wider model. `bounds` takes it."
+        )
     mechanism = set(tables.parameters(spec.indicators))
     of_target = set(target.parameters(set(target.spec.nodes) - set(spec.indicators)))
     fixed: dict[sympy.Symbol, sympy.Expr] = {}
@@ -47,11 +53,11 @@ def known_values(
             unused.append(text)
         elif side != 0:
             raise InputError(
-                f"The known equation {text} has no coarse form: it must give a new value to one "
+                f"The known equation {knowledge.behind([text])[0]} has no coarse form: it must give a new value to one "
                 "parameter, or to one entry of a table. Write the "
                 "restricted law under [model] in a coarse file."
             )
-    return fixed, unused
+    return fixed, list(knowledge.behind(unused))
 
 
 def _written(tables: SymbolicLaw, expr: expressions.Expr) -> sympy.Expr:

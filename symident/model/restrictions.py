@@ -27,6 +27,11 @@ class Independent:
     def nodes(self) -> Names:
         return (*self.left, *self.right, *self.given, *dict(self.context))
 
+    @property
+    def ranging(self) -> Names:
+        """The nodes of which it names no level, as in the other kinds."""
+        return self.left + self.right + self.given
+
 
 @dataclass(frozen=True)
 class SameLaw:
@@ -43,6 +48,10 @@ class SameLaw:
         held = (name for event in self.first + self.second for name, _ in event)
         return tuple(dict.fromkeys([*self.targets, *self.given, *held]))
 
+    @property
+    def ranging(self) -> Names:
+        return self.targets + self.given
+
 
 @dataclass(frozen=True)
 class NoInteraction:
@@ -58,6 +67,10 @@ class NoInteraction:
     @property
     def nodes(self) -> Names:
         return self.among + self.given
+
+    @property
+    def ranging(self) -> Names:
+        return self.nodes
 
 
 Restriction = Independent | SameLaw | NoInteraction

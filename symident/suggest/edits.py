@@ -17,7 +17,6 @@ from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import resolve, statements
 from symident.model.regression_terms import Expansion
-from symident.model.restrictions import Independent, Restriction, SameLaw
 from symident.model.spec import Node, Spec, numbered
 from symident.model.writing import arcs
 from symident.suggest import written
@@ -369,7 +368,7 @@ def _keeps_meaning(
     if old.zeros:
         return False
     if old.restriction:
-        return None if node.name in _ranging(old.restriction) else False
+        return None if node.name in old.restriction.ranging else False
     if old.law or old.is_table or (node.levels and len(new.cells) < len(old.cells)):
         return None
 
@@ -394,13 +393,3 @@ def _keeps_meaning(
     alone: list[tuple[int, ...]] = [(k,) for k in range(len(node.levels))]
     before = [meaning(expr, alone) for expr in old.expressions]
     return before == [meaning(expr, groups) for expr in new.expressions]
-
-
-def _ranging(restriction: Restriction) -> tuple[str, ...]:
-    """Return the nodes of which a restriction names no level."""
-    match restriction:
-        case Independent(left, right, given):
-            return left + right + given
-        case SameLaw(targets, given):
-            return targets + given
-    return restriction.nodes
