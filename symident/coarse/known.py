@@ -57,7 +57,8 @@ def known_values(
                 "parameter, or to one entry of a table. Write the "
                 "restricted law under [model] in a coarse file."
             )
-    return fixed, list(knowledge.behind(unused))
+    of_shorthands = {each.text for each in knowledge.restrictions}.difference(knowledge.stated)
+    return fixed, [text for text in knowledge.behind(unused) if text not in of_shorthands]
 
 
 def _written(tables: SymbolicLaw, expr: expressions.Expr) -> sympy.Expr:
