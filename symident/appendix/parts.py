@@ -45,7 +45,7 @@ def model(stem: str, spec: Spec) -> ValueTable:
     for group, variables in spec.groups.items():
         notes.append(f"The group {group} is {listing(variables, 20)}, with any joint law.")
     if edges := [" -- ".join(edge) for edge in spec.undirected]:
-        notes.append(f"It is a chain graph, with the undirected {'edges' if edges[1:] else 'edge'} {listing(edges, 20)}.")
+        notes.append(f"It is a chain graph, with {listing(edges, 20)} undirected.")
     if spec.mechanism:
         notes.append(f"The law of the indicators: {prose.mechanism(spec.mechanism)}.")
     if spec.functions:

@@ -265,12 +265,12 @@ def _sensitivity_parameters(questions: Sequence[Question], against: str | bool) 
     if against is not True:
         return [against] if against else []
     spec = questions[0].spec
-    if not spec.indicators and not spec.free_parameters:
+    if not spec.indicators and not spec.outside_families:
         raise InputError("No variable can be missing, so name a quantity with --against.")
     named = [name for question in questions for name in question.query.nodes]
     names = [name for name in dict.fromkeys([*named, *spec.variables]) if name in spec.indicator_of]
     ratios = (_log_odds_ratio(spec, name) for name in names if spec.nodes[name].levels)
-    return [*map(quoted, spec.free_parameters), *ratios]
+    return [*map(quoted, spec.outside_families), *ratios]
 
 
 def _log_odds_ratio(spec: Spec, name: str) -> str:

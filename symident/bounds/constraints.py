@@ -39,7 +39,7 @@ class Constraints(NamedTuple):
 
 
 def in_spares(spec: Spec) -> Callable[[Expr], Expr]:
-    """Return the function that writes a model's k-th free parameter in the k-th spare coordinate."""
+    """Return the function that writes each free parameter in a spare coordinate, in order."""
     formulas: dict[Expr, Expr] = {
         Parameter(name): _spread(Parameter(str(k)), *_interval(spec, name))
         for k, name in enumerate(spec.free_parameters)

@@ -26,6 +26,8 @@ SLACK = 1e-10
 _STARTS = 4
 _SNAP = 1e-9
 _DAMPING = 1e-9
+_LOGIT = 18.0
+"""How far a search among positive laws goes: to entries of 1.5e-8."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +86,12 @@ class Fibre:
 
     def project(self, point: Floats, steps: int = 40, damping: float = 1e-6) -> Floats | None:
         """Return a law near this point that fits, if Gauss-Newton steps find one."""
+        law = self._project(point, steps, damping)
+        if law is None and self.relaxed.restrictions:
+            return self._project(self._in_logits(point, steps), steps, _DAMPING)
+        return law
+
+    def _project(self, point: Floats, steps: int, damping: float) -> Floats | None:
         if not np.isfinite(self.misfit(point)).all():
             point = np.clip(point, 1e-4, 1 - 1e-4)
         point = newton.descend_in_cube(
@@ -93,6 +101,37 @@ class Fibre:
         snapped = np.where(np.minimum(point, 1 - point) < _SNAP, point.round(), point)
         return next((law for law in (snapped, point) if self.holds(law)), None)
 
+    def _in_logits(self, point: Floats, steps: int) -> Floats:
+        """Approach a positive law that fits. Equations between products of odds are nearly linear
+        in logarithms, and cannot come to read 0 = 0 there."""
+        target, equations = self.target, self.closure.equations
+
+        def law(scaled: Floats) -> Floats:
+            return np.asarray(1 / (1 + np.exp(_LOGIT * (1 - 2 * scaled))))
+
+        def linearised(scaled: Floats) -> tuple[Floats, Floats]:
+            at = law(scaled)
+            pairs = [equation.imbalance(at) for equation in equations]
+            cells = (self.cube.observed(at)[target.cells] - target.values) / target.scales
+            rows = self.cube.jacobian(at)[target.cells] / target.scales[:, None]
+            jacobian = np.vstack([rows, *(row for _, row in pairs)]) * 2 * _LOGIT * at * (1 - at)
+            return np.r_[cells, [value for value, _ in pairs]], jacobian
+
+        def distance(scaled: Floats) -> float:
+            return float(np.nan_to_num(np.square(linearised(scaled)[0]).sum(), nan=1e300))
+
+        def gauss_newton(scaled: Floats) -> tuple[Floats, Floats]:
+            misfit, jacobian = linearised(scaled)
+            return misfit @ jacobian, jacobian.T @ jacobian
+
+        inside = np.clip(point, 1e-6, 1 - 1e-6)
+        start = 0.5 + np.log(inside / (1 - inside)) / (2 * _LOGIT)
+        return law(
+            newton.descend_in_cube(
+                distance, gauss_newton, start, steps, goal=1e-27, gain=0.002, damping=100
+            )
+        )
+
     def optimise(self, point: Floats, quantity: Quantity, sign: int, steps: int = 25) -> Floats:
         """From a law that fits, lower sign * quantity: step along the fibre, and return to it."""
         value, reach = sign * quantity.value(point), 1.0
@@ -101,7 +140,10 @@ class Fibre:
                 break
             gradient = sign * quantity.gradient(point)
             scaled = reach * _DAMPING * gradient / (np.linalg.norm(gradient) or 1)
-            trial = newton.step_in_cube(point, scaled, self._gauss_newton(point)[1], _DAMPING)
+            normals = self._jacobian(point)
+            # Beside a steep equation, such as one between odds, rounding would swamp the damping.
+            normals /= np.maximum(np.abs(normals).max(axis=1, keepdims=True) / 10, 1)
+            trial = newton.step_in_cube(point, scaled, normals.T @ normals, _DAMPING)
             if trial is None or gradient @ (point - trial) < 1e-8 * reach * max(1, abs(value)):
                 break
             law = self.project(trial, 12)
@@ -120,6 +162,9 @@ class Fibre:
 
     def _gauss_newton(self, point: Floats) -> tuple[Floats, Floats]:
         """Return the gradient of half the distance, and Gauss-Newton's Hessian."""
-        cells = self.cube.jacobian(point)[self.target.cells] / self.target.scales[:, None]
-        jacobian = np.vstack([cells, *(equation.gradient(point) for equation in self.equations)])
+        jacobian = self._jacobian(point)
         return self.misfit(point) @ jacobian, jacobian.T @ jacobian
+
+    def _jacobian(self, point: Floats) -> Floats:
+        cells = self.cube.jacobian(point)[self.target.cells] / self.target.scales[:, None]
+        return np.vstack([cells, *(equation.gradient(point) for equation in self.equations)])

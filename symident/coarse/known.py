@@ -53,8 +53,8 @@ def known_values(
             unused.append(text)
         elif side != 0:
             raise InputError(
-                f"The known equation {knowledge.behind([text])[0]} has no coarse form: it must give a new value to one "
-                "parameter, or to one entry of a table. Write the "
+                f"The known equation {knowledge.behind([text])[0]} has no coarse form: it must "
+                "give a new value to one parameter, or to one entry of a table. Write the "
                 "restricted law under [model] in a coarse file."
             )
     of_shorthands = {each.text for each in knowledge.restrictions}.difference(knowledge.stated)

@@ -211,7 +211,7 @@ def _other_quantities(question: Question) -> list[tuple[str, list[str]]]:
         if conditions & set(spec.indicator_of) and not conditions & set(spec.latents):
             of_mechanism.append(response(spec, node))
     parts = [
-        *((name, []) for name in spec.parameters),
+        *((name, []) for name in dict.fromkeys([*spec.parameters, *spec.outside_families])),
         *of_variables.items(),
         *((text, []) for text in of_mechanism),
     ]

@@ -127,7 +127,8 @@ def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
     """Add a cause of a variable, or a later outcome of it. A count of 0 leaves its levels open."""
     # Data columns are matched in any letter case.
     taken = {
-        name.upper() for name in (*spec.nodes, *spec.parameters, *spec.groups, *spec.functions)
+        name.upper()
+        for name in (*spec.nodes, *spec.parameters, *spec.intervals, *spec.groups, *spec.functions)
     }
     names = (f"{'S' if later else 'Z'}{k if k > 1 else ''}" for k in itertools.count(1))
     name = next(name for name in names if name not in taken)

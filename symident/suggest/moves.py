@@ -112,7 +112,7 @@ def _knowledge(spec: Spec) -> Iterator[Move]:
         return {("share", name)} if is_binary else {("share", name), ("margin", name)}
 
     unseen = not_read_off(spec)
-    for name in spec.parameters:
+    for name in dict.fromkeys([*spec.parameters, *spec.outside_families]):
         yield Move("know", "", frozenset([name]), partial(edits.know_parameter, name))
     for name in spec.variables:
         node = spec.nodes[name]

@@ -92,7 +92,7 @@ def test_a_row_that_only_an_intervention_reaches_is_free():
 
 
 def test_an_indicator_may_cause_a_variable():
-    """A is independent of Y, and so tells nothing of the missing values."""
+    """In a pattern mixture, the 15 units with A=1 and Y missing may have any Y."""
     model = Model("R_Y -> Y; R_Y -> A; Y <-> A", {"Y": 2, "A": 2})
     data = {"Y": [0, 1, None] * 2, "A": [0, 0, 0, 1, 1, 1], "n": [25, 15, 5, 25, 15, 15]}
     assert_range(bounds(model, data, "P(Y=1, A=1)"), 0.15 + 1e-9, 0.3 - 1e-9)

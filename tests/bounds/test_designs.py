@@ -60,7 +60,10 @@ def test_selection_by_a_cause_binds_however_few_are_selected():
 
 @pytest.mark.parametrize("keys", [{"graph": "T -> Y; T <-> Y"}, {"graph": "U -> T -> Y; U -> Y"}])
 def test_a_trial_narrows_the_natural_bounds(keys):
-    samples = [{"name": "trial", "sees": ["Y"], "do": ["T"]}, {"name": "cohort", "sees": ["T", "Y"]}]
+    samples = [
+        {"name": "trial", "sees": ["Y"], "do": ["T"]},
+        {"name": "cohort", "sees": ["T", "Y"]},
+    ]
     latent = ["U"] if "U" in keys["graph"] else []
     levels = dict.fromkeys(["T", "Y", *latent], 2)
     model = Model(keys["graph"], levels, latent=latent, samples=samples)
