@@ -5,14 +5,14 @@ import re
 from fractions import Fraction
 
 import numpy as np
-from scipy.optimize import least_squares
 
 import symident
 from symident.model.document import from_document
 
 _STEP = 1e-30
 _STARTS = 6
-_WALL = 7
+_STEPS = 40
+_WALL = 10
 """A solution with a parameter past this may be on its way to the boundary, where no law is."""
 
 
@@ -27,24 +27,24 @@ def rank(*matrices):
 
 
 def solve(case, residuals, start):
-    """Return a point of the model at which some residuals are 0, or None."""
+    """Return a point of the model at which some residuals are 0, by Newton's method, or None."""
 
     def both(points):
         return np.concatenate([residuals(points), case.sides(points)])
 
-    try:
-        found = least_squares(
-            lambda x: both(x[:, None])[:, 0],
-            start,
-            lambda x: jacobian(both, x),
-            **dict.fromkeys(("xtol", "ftol", "gtol"), 1e-15),
-            max_nfev=40,
-        )
-    except (ValueError, np.linalg.LinAlgError):
-        return None
-    is_inside = not case.inequality or case.inequality(case.product.joint(found.x[:, None])) > 0
-    is_solved = np.abs(found.fun).max() < 1e-12 and np.abs(found.x).max() < _WALL
-    return found.x if is_solved and is_inside else None
+    point = start
+    for _ in range(_STEPS):
+        gap = both(point[:, None])[:, 0]
+        if not np.isfinite(gap).all() or np.abs(point).max() > _WALL:
+            return None
+        if np.abs(gap).max() < 1e-13:
+            is_inside = (
+                not case.inequality or case.inequality(case.product.joint(point[:, None])) > 0
+            )
+            return point if is_inside else None
+        step = np.linalg.lstsq(jacobian(both, point), gap, rcond=1e-9)[0]
+        point = point - step / max(1, np.abs(step).max())
+    return None
 
 
 def random_law(case, rng, spread=0.8):

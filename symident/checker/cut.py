@@ -55,6 +55,8 @@ def _asked(question: Question, owners: dict[str, list[str]]) -> set[str]:
         asked.update(*owners.values())
     elif query.keyword and set(spec.variables) <= set(query.law):
         asked = set(spec.nodes if using or spec.samples else [*spec.indicators, *spec.latents])
+        indicators = set(spec.indicators)
+        asked.update(n for n, node in spec.nodes.items() if indicators.intersection(node.parents))
     else:
         asked = set(_named(spec, query, owners))
     return asked.union(using.targets + using.given if using else ())

@@ -1,7 +1,7 @@
 """Read `[groups]`: one name for several variables, whose joint law is unrestricted."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from symident.errors import InputError, did_you_mean
@@ -34,6 +34,16 @@ def members(groups: Groups, names: Iterable[str]) -> list[str]:
     """Return the names, with each group replaced by its variables, and its copy by theirs."""
     copies = {f"{name}*": [f"{v}*" for v in variables] for name, variables in groups.items()}
     return [each for name in names for each in groups.get(name) or copies.get(name) or [name]]
+
+
+def refuse_setting_part(groups: Groups, names: Collection[str]) -> None:
+    """Refuse an intervention on some variables of a group, whose causal order is not stated."""
+    for group, variables in groups.items():
+        if 0 < sum(name in names for name in variables) < len(variables):
+            raise InputError(
+                f"This sets only part of the group {group}, and a group does not say which of its "
+                "variables cause which. Take the one that is set out of it, and draw its edges."
+            )
 
 
 def expanded(drawing: Drawing, groups: Groups) -> Drawing:

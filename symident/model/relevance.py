@@ -7,7 +7,7 @@ parameters, and that factor says nothing about the set. What is known stays in, 
 unless no path joins them to the query.
 
 A whole law is that of the set times the law of the rest given it. The rest may be set aside if it
-is always seen, since its factor is then read from the data, unless one conditional is all the
+is always seen and no indicator causes it, since its factor is then read from the data, unless one conditional is all the
 evidence, or there are several samples.
 """
 
@@ -30,6 +30,8 @@ def idle_nodes(question: Question) -> tuple[str, ...]:
         wanted += itertools.chain(*owners.values())
     elif is_whole_law(spec, query):
         wanted = [*spec.nodes] if using or spec.samples else [*spec.indicators, *spec.latents]
+        indicators = set(spec.indicators)
+        wanted += (n for n, node in spec.nodes.items() if indicators.intersection(node.parents))
     else:
         wanted = _named(spec, query, owners)
     if not wanted:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from symident.errors import InputError, LimitError, did_you_mean
-from symident.model.groups import members
+from symident.model.groups import members, refuse_setting_part
 from symident.model.names import clean, listing, texts
 from symident.model.spec import SampleDesign, Spec, numbered
 from symident.serialize import Json
@@ -59,6 +59,7 @@ def _read(spec: Spec, entry: Mapping[str, Json], number: int) -> SampleDesign:
     name = clean(keys.get("name", number), "name of a sample")
     given = _settings(spec, ", ".join(texts(keys.get("given"), "given")))
     do = _nodes(spec, keys.get("do"), "do")
+    refuse_setting_part(spec.groups, do)
     for node in do:
         if spec.nodes[node].role != "variable":
             raise InputError(f"`do` sets variables, and {node} is not one.")

@@ -15,6 +15,7 @@ from symident.model import effects, integrands, query_text
 from symident.model import expressions as ex
 from symident.model.event_reader import Conditions, EventReader, ImpossibleError
 from symident.model.expressions import Apply, Causal, Comparison, Expr, Integral, Mediated, Prob
+from symident.model.groups import refuse_setting_part
 from symident.model.names import quoted
 from symident.model.queries import MAX_CELLS, as_event, assignments
 from symident.model.query_text import ParseTree
@@ -45,6 +46,8 @@ class TermReader(EventReader):
             or not {*self.do.levels, *self.do.values} <= set(self.spec.variables)
         ):
             raise self.error("do( ) sets each of its variables to one level.", tree)
+        with self.pointing_at(tree):
+            refuse_setting_part(self.spec.groups, [*self.do.levels, *self.do.values])
         conditions = self._conditions(given)
         if head == "P":
             event = self._event(targets)
@@ -67,6 +70,9 @@ class TermReader(EventReader):
                 f"{head} takes a treatment, a mediator and an outcome: {head}(T, M, Y).", tree
             )
         t, m, y = nodes
+        with self.pointing_at(tree):
+            refuse_setting_part(self.spec.groups, [t])
+            refuse_setting_part(self.spec.groups, [m])
         if self.spec.nodes[t].dimension or self.spec.nodes[y].dimension:
             raise self.error("The treatment and the outcome cannot be vectors.", tree)
         self._contrast(terms[0])

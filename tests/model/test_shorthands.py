@@ -87,6 +87,16 @@ def test_what_a_shorthand_stands_for(keys, meaning):
     assert restrictions(**keys) == meaning
 
 
+def test_a_whole_law_keeps_what_an_indicator_causes():
+    assert relevance.idle_nodes(Question.read(Model("X; R_X -> A; W").spec, "target")) == ("W",)
+
+
+@pytest.mark.parametrize("query", ["P(Y | do(age=1))", "NIE(age, M, Y)", "NDE(T, sex, Y)"])
+def test_part_of_a_group_cannot_be_set(query):
+    with pytest.raises(InputError, match="part of the group"):
+        Model("T -> base -> M -> Y", **BASE).check(query)
+
+
 def test_the_digits_of_a_pattern_follow_the_graphs_text():
     assert restrictions(graph="A -> B; R_B R_A", mechanism="11 -> 10") == [
         "P(A | B, R_A=0, R_B=1) = P(A | B, R_A=1, R_B=1)"
