@@ -7,8 +7,8 @@ parameters, and that factor says nothing about the set. What is known stays in, 
 unless no path joins them to the query.
 
 A whole law is that of the set times the law of the rest given it. The rest may be set aside if it
-is always seen and no indicator causes it, since its factor is then read from the data, unless one conditional is all the
-evidence, or there are several samples.
+is always seen and no indicator causes it, since its factor is then read from the data, unless one
+conditional is all the evidence, or there are several samples.
 """
 
 import itertools
