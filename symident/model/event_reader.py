@@ -128,7 +128,7 @@ class EventReader(query_text.TreeReader, ABC):
                 return ex.power(base, exponent)
         parts = [(sign, read(part)) for sign, part in query_text.operands_of(tree)]
         op = "+" if tree.data == "sum" else "*"
-        if op == "*" and ("/", 0) in parts:
+        if any(sign == "/" and part == 0 for sign, part in parts):
             raise self.error(f"This divides by zero.{reminder(self.spec)}", tree)
         with self.pointing_at(tree):
             left = ex.combine(op, *(part for sign, part in parts if sign == op))

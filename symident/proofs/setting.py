@@ -201,7 +201,7 @@ def _envelope(notation: Notation) -> list[Block]:
 
 def _families(notation: Notation) -> list[Block]:
     spec = notation.spec
-    blocks = [Paragraph("where"), Items([_family(notation, name) for name in spec.distributions])]
+    families = Items([_family(notation, name) for name in spec.distributions])
     sharing: dict[str, list[Text]] = {}
     for parameter, interval in spec.intervals.items():
         if parameter not in spec.outside_families:
@@ -220,7 +220,7 @@ def _families(notation: Notation) -> list[Block]:
         closing.append(
             f"The other factors {'have no family' if is_restricted else 'are unrestricted'}."
         )
-    return [*blocks, Paragraph(joined(closing, " "))]
+    return [Paragraph("where"), families, Paragraph(joined(closing, " "))]
 
 
 def _family(notation: Notation, name: str) -> Text:
