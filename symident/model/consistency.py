@@ -62,7 +62,10 @@ def reconciled(
     equal = [row for text, (_, gap) in equations for row in _rows(spec, gap, "=", text)]
     signed = [(bound.excess, bound.is_strict, text) for text, bound in bounds]
     rows = [r for x, strict, text in signed for r in _rows(spec, x, ">" if strict else ">=", text)]
-    ranges = _ranges(spec, equal + rows)
+    # Bounds and estimates allow equations that put a probability at 0.
+    is_positive = bool(bounds) and not spec.distributions and not spec.with_zeros
+    terms = dict.fromkeys(term for row in equal + rows for term in row.terms)
+    ranges = [row for term in terms for row in _range(spec, term, is_positive)]
     rows += equal + ranges
     if clash := _contradiction(rows):
         raise _refusal(spec, [each.text for each in known if each.text in clash.sources])
@@ -124,15 +127,9 @@ def _parts(spec: Spec, term: Expr) -> list[tuple[Fraction, Expr]]:
     return [(_ONE, term)]
 
 
-def _ranges(spec: Spec, rows: Sequence[_Row]) -> list[_Row]:
-    terms = dict.fromkeys(term for row in rows for term in row.terms)
-    return [row for term in terms for row in _range(spec, term)]
-
-
-def _range(spec: Spec, term: Expr) -> Iterator[_Row]:
+def _range(spec: Spec, term: Expr, is_open: bool) -> Iterator[_Row]:
     low: Fraction | None = None
     high: Fraction | None = None
-    is_open = not spec.distributions and not spec.with_zeros
     if ex.is_probability(term):
         low, high = Fraction(0), _ONE
         event = term.event if isinstance(term, Prob) and not term.integral else ()

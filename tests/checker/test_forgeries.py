@@ -83,6 +83,13 @@ CASES = {
         "idle-kernel",
         {"graph": "X -> {Y S}"},
     ),
+    "means": Case(
+        Model("X -> Y; {X Y} -> R_Y", known="E[Y | X, R_Y=0] = E[Y | X, R_Y=1] - 2"),
+        "E[Y]",
+        "identified",
+        "means",
+        {"graph": "X -> Y; {X Y} -> R_Y; R_X"},
+    ),
     "cores": Case(
         Model(CORE, XYZ),
         "P(X, Y, Z | W)",
@@ -256,7 +263,7 @@ def test_known_odds_ratios_that_clash_give_nothing():
     saved = Model("Y -> R_Y", {"Y": 2}, known=known).check().to_dict()
     saved |= {"rank": None, "entries": {}, "mechanism": None, "complete_cases": None}
     assert verify(saved).valid is True
-    saved["model"]["known"] = [*known, "OR(Y, R_Y) = 3"]
+    saved["model"]["known"] = [*known, "OR(R_Y, Y) = 3"]
     assert verify(saved).valid is False
 
 

@@ -71,7 +71,7 @@ def test_known_values_go_into_the_model():
         "not-car"
     }
     assert convert("P(R_Y=1|Y=0) = 1/2", graph="X -> Y -> R_Y").mechanism == "not-car"
-    for known in (["P(Y=1) = 0.3"], ["P(R_Y=1) = 0.5"], ["P(X=1) = 0.5", "P(X=0) = 0.4"]):
+    for known in (["P(Y=1) = 0.3"], ["P(R_Y=1) = 0.5"], ["P(X=1) = 0.5", "P(X=0)^2 = 0.16"]):
         with pytest.raises(InputError, match="has no coarse form"):
             convert(*known)
     logistic = symident.Model("X -> Y; R_Y", {"X": 2, "Y": "Bernoulli(~ X)"}, known=["Y.X = 0"])

@@ -291,7 +291,7 @@ def test_a_known_equation_is_the_same_as_a_model_that_is_written_with_it():
         pairs(fit(written, data, "P(Y=1)", counts="n"), "P(Y=1)"), 1e-5
     )
     with pytest.raises(InputError, match="known equations hold"):
-        fit(written, data, counts="n", known=["P(Y=1) = 0.2", "P(Y=0) = 0.2"])
+        fit(written, data, counts="n", known=["P(Y=1) = 0.2", "P(Y=0)^2 = 0.04"])
 
 
 def test_separation_names_the_column_and_the_row():

@@ -225,7 +225,7 @@ class TestKnown:
         assert result.notes
 
     @pytest.mark.parametrize(
-        "known", [["P(Y=1) = 0.3", "P(Y=1) = 0.4"], ["P(Y=1) = 1.5"], ["P(R_Y=1) = 1"], ["1 = 2"]]
+        "known", [["P(Y=1) = 0.3", "P(Y=1) = 0.4"], ["P(Y=1) = 1.5"], ["2*P(R_Y=1) = 2"], ["1 = 2"]]
     )
     def test_contradictions_are_refused(self, known):
         with pytest.raises(InputError, match="No law"):

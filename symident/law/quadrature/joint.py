@@ -249,7 +249,8 @@ def _layout(spec: Spec, tabled: list[str]) -> Layout:
             named = spec.ordered(parent for zero in node.every_zero for parent, _ in zero.when)
             node = replace(node, parents=named, levels=node.levels or numbered(2))
         nodes[name] = replace(node, copies=())
-    return Layout(replace(spec, nodes=nodes, mechanism=None, undirected=()).without_families())
+    plain = replace(spec, nodes=nodes, known=(), mechanism=None, undirected=())
+    return Layout(plain.without_families())
 
 
 def _symbols(expressions: Iterable[sympy.Expr]) -> set[sympy.Symbol]:
