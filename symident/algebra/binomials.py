@@ -2,7 +2,8 @@
 
 An independence says that some odds ratios are 1, and so does an equality of two conditional laws.
 The absence of an interaction says the same of ratios of odds ratios. Each is taken against the
-first levels that can occur, and for an indicator "seen" comes first.
+first levels that can occur, and for an indicator "seen" comes first. An equation in means is no
+product, and is kept as a weighted sum.
 """
 
 import itertools
@@ -34,6 +35,14 @@ class Binomial(NamedTuple):
     text: str
 
 
+class Balance(NamedTuple):
+    """A weighted sum of probabilities is `constant`. Each is a binomial's left side."""
+
+    weights: tuple[Fraction, ...]
+    chances: tuple[Binomial, ...]
+    constant: Fraction
+
+
 def of_restriction(spec: Spec, restriction: Restriction) -> list[Binomial]:
     """Return equations that say just what a restriction does, at laws with the model's zeros."""
     binomials = []
@@ -47,11 +56,25 @@ def of_restriction(spec: Spec, restriction: Restriction) -> list[Binomial]:
     return binomials
 
 
-def of_equation(spec: Spec, difference: Expr, text: str) -> Binomial:
-    """Read an equation between two products of probabilities, or raise `UnsettledError`."""
+def of_equation(spec: Spec, difference: Expr, text: str) -> Binomial | Balance:
+    """Read an equation between two products of probabilities, or two sums of them.
+
+    Raises `UnsettledError` for any other.
+    """
     terms = [(scale, term) for scale, term in ex.summands(difference) if scale and term != 0]
-    if len(terms) != 2:
+    if len(terms) == 2:
+        (a, left), (b, right) = terms
+        return _product(spec, ex.combine("/", left, right), -b / a, text)
+    varying = [(scale, term) for scale, term in terms if not isinstance(term, Fraction)]
+    if not varying or not all(isinstance(term, Prob) for _, term in varying):
         raise UnsettledError
+    weights, chances = zip(*varying, strict=True)
+    numbers = (scale * term for scale, term in terms if isinstance(term, Fraction))
+    products = tuple(_product(spec, chance, Fraction(1), text) for chance in chances)
+    return Balance(weights, products, -sum(numbers, Fraction(0)))
+
+
+def _product(spec: Spec, product: Expr, value: Fraction, text: str) -> Binomial:
     powers: Counter[Cases] = Counter()
 
     def gather(part: Expr, power: int) -> Fraction:
@@ -73,8 +96,7 @@ def of_equation(spec: Spec, difference: Expr, text: str) -> Binomial:
                 return math.prod((gather(arg, power) for arg in args), start=Fraction(1))
         raise UnsettledError
 
-    (a, left), (b, right) = terms
-    constant = -b / a / gather(left, 1) / gather(right, -1)
+    constant = value / gather(product, 1)
     if constant <= 0 or () in powers:
         raise UnsettledError
     return Binomial({cases: k for cases, k in powers.items() if k}, constant, text)

@@ -6,6 +6,7 @@ short polynomials, they are, since more engines can use that form.
 """
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
@@ -15,12 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.algebra import binomials, varieties
-from symident.algebra.binomials import Binomial
+from symident.algebra.binomials import Balance, Binomial
 from symident.algebra.polynomials import Polynomials
 from symident.algebra.quotients import product
 from symident.algebra.retractions import MAX_CELLS, Block, Retraction, enclosing
 from symident.algebra.rings import RATIONALS
 from symident.algebra.scalings import Sums
+from symident.algebra.shifts import Exchange, Shift
 from symident.algebra.varieties import Piece, Relation
 from symident.errors import UnsettledError
 from symident.model import rational
@@ -38,7 +40,7 @@ Known = tuple[str, Expr]
 class _Group(NamedTuple):
     nodes: Names
     axes: Names
-    binomials: Sequence[Binomial]
+    equations: Sequence[Binomial | Balance]
 
 
 class Split(NamedTuple):
@@ -121,7 +123,7 @@ def _rescaled(
     relations: list[Relation] = []
     retractions = []
     for group in groups:
-        retraction = _retraction(Block(layout, group.nodes, group.axes), group.binomials)
+        retraction = _retraction(Block(layout, group.nodes, group.axes), group.equations)
         try:
             relations += _triangular(retraction, layout.size)
         except (UnsettledError, ZeroDivisionError):
@@ -129,38 +131,50 @@ def _rescaled(
     return Piece(tuple(relations), tuple(retractions)), [*left]
 
 
-def _joined(spec: Spec, groups: Sequence[_Group], added: Sequence[Binomial]) -> list[_Group]:
+def _joined(
+    spec: Spec, groups: Sequence[_Group], added: Sequence[Binomial | Balance]
+) -> list[_Group]:
     """Add some equations, and merge blocks until no two share a table."""
-    if not any(each.powers for each in added):
-        if any(each.constant != 1 for each in added):
+    if not any(each.powers for each in _products(added)):
+        if any(isinstance(each, Balance) or each.constant != 1 for each in added):
             raise UnsettledError
         return [*groups]
-    group, others = _Group(*enclosing(spec, added, ()), added), [*groups]
+    group, others = _Group(*enclosing(spec, _products(added), ()), added), [*groups]
     while meeting := [each for each in others if set(each.nodes).intersection(group.nodes)]:
         others = [each for each in others if each not in meeting]
-        merged = [binomial for each in (*meeting, group) for binomial in each.binomials]
+        merged = [equation for each in (*meeting, group) for equation in each.equations]
         nodes = {name for each in (*meeting, group) for name in each.nodes}
-        group = _Group(*enclosing(spec, merged, nodes), merged)
+        group = _Group(*enclosing(spec, _products(merged), nodes), merged)
     return [*others, group]
 
 
-def _retraction(block: Block, known: Sequence[Binomial]) -> Retraction:
-    """Rescale chances as they stand, or failing that their odds."""
-    equations = [*map(block.equation, known)]
+def _products(known: Sequence[Binomial | Balance]) -> list[Binomial]:
+    return [x for each in known for x in (each.chances if isinstance(each, Balance) else [each])]
+
+
+def _retraction(block: Block, known: Sequence[Binomial | Balance]) -> Retraction:
+    """Try each kind of step: on odds or on chances, and between wholes or within one."""
+    equations = [block.equation(each) for each in known if isinstance(each, Binomial)]
     odds = [equation.in_odds() for equation in equations]
-    if odds != equations:
+    balances = [
+        (each.weights, [*map(block.equation, each.chances)], each.constant)
+        for each in known
+        if isinstance(each, Balance)
+    ]
+    forms = [equations] if odds == equations else [odds, equations]
+    for form, kind in itertools.product(forms, (Exchange, Shift) if balances else (Shift,)):
         with contextlib.suppress(UnsettledError):
-            return Retraction(block, odds)
-    return Retraction(block, equations)
+            return Retraction(block, form, [kind(*balance) for balance in balances])
+    raise UnsettledError
 
 
 def _triangular(retraction: Retraction, size: int) -> tuple[Relation, ...]:
     """Return relations for the same piece as a retraction's image, or raise `UnsettledError`."""
     block, equations = retraction.block, retraction.equations
+    if retraction.shifts or len(equations) > _FEW_EQUATIONS:
+        raise UnsettledError
     if not equations:
         return ()
-    if len(equations) > _FEW_EQUATIONS:
-        raise UnsettledError
     ring = Polynomials(block.entries)
     entries, one = np.fromiter(ring.context.gens(), object), ring.array([Fraction(1)])
     sums = Sums(cells for equation in equations for cells in equation.powers)

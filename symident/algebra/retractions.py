@@ -17,8 +17,10 @@ from symident.algebra.binomials import Binomial, Cases
 from symident.algebra.rings import Array, Residues, Ring, chance_of_zero
 from symident.algebra.scalings import Equation, Ratios, Scalings, Sum, Sums
 from symident.algebra.shadows import Duals, Products, size_over_one_denominator
+from symident.algebra.shifts import Shift
 from symident.errors import UnsettledError
 from symident.model.expressions import Names
+from symident.model.expressions import height as height_of
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 
@@ -113,12 +115,15 @@ class Retraction:
         Bounds the factor by which it grows a polynomial's degree plus bits.
     """
 
-    def __init__(self, block: Block, equations: Sequence[Equation]) -> None:
-        self.block, self._scalings = block, Scalings(equations)
-        self.equations = self._scalings.equations
+    def __init__(
+        self, block: Block, equations: Sequence[Equation], shifts: Sequence[Shift]
+    ) -> None:
+        scalings = Scalings(equations)
+        self.block, self.equations, self.shifts = block, scalings.equations, shifts
+        self._steps: list[Scalings | Shift] = [scalings, *shifts]
         self._moved: list[int] = []
         self.complexity = 1
-        if self.equations:
+        if self.equations or shifts:
             self._test()
         self.pivots = [block.entries[k] for k in self._moved]
 
@@ -153,7 +158,9 @@ class Retraction:
     def _map(self, ring: Ring, entries: Array, one: Array | None = None) -> Array:
         if one is None:
             one = ring.array([Fraction(1)] * entries.shape[1])[None, :, None]
-        cells = self._scalings(ring, self.block.cells(ring, entries, one), one)
+        cells = self.block.cells(ring, entries, one)
+        for step in self._steps:
+            cells = step(ring, cells, one)
         return self.block.tables(ring, cells, entries)
 
     def _differentiated(self, ring: Ring, entries: Array) -> Array:
@@ -174,15 +181,20 @@ class Retraction:
             drawn = ring.draw(rng, len(moved), 1, 1)
             image = self._map(ring, drawn)
             moved[(image != drawn).ravel()] = True
-            if (ratios(ring, self.block.cells(ring, image, one), one) != 1).any():
+            cells = self.block.cells(ring, image, one)
+            if self.equations and (ratios(ring, cells, one) != 1).any():
+                raise UnsettledError
+            if any(shift.excess(ring, cells, one).any() for shift in self.shifts):
                 raise UnsettledError
 
         trial()
         sizes = Products()
         images = self._map(sizes, sizes.variables(len(moved))[:, None, None])[:, 0, 0]
         self.complexity = 2 * (1 + size_over_one_denominator(images))
-        longest = max(sum(map(abs, each.powers.values())) for each in self.equations)
-        height = max(max(each.constant.as_integer_ratio()).bit_length() for each in self.equations)
+        numbers = [[each.constant] for each in self.equations] + [x.numbers for x in self.shifts]
+        height = max(sum(map(height_of, each)) for each in numbers)
+        lengths = [sum(map(abs, each.powers.values())) for each in self.equations]
+        longest = max(lengths + [2 * len(shift.numbers) for shift in self.shifts])
         risk = chance_of_zero(min(2**60, self.complexity * longest * self.block.size + height))
         if risk > 0.01:
             raise UnsettledError
