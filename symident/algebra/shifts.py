@@ -1,8 +1,8 @@
 """Steps that bring a weighted sum of chances to a given value, as an equation in means asks.
 
-Each chance is a part over a whole, and both are sums of cells. A step moves mass in a direction that
-keeps every whole, so the equation is linear along it. Its slope there is never zero while the cells
-are positive, and so the step is defined at, and leaves alone, each law that meets the equation.
+Each chance is a part over a whole, and both are sums of cells. A step moves mass in a direction
+that keeps every whole, so the equation is linear along it. The step divides only by sums of cells,
+so it is defined at, and leaves alone, each law that meets the equation.
 """
 
 from collections.abc import Sequence
