@@ -1,7 +1,8 @@
-"""The sign of an expression at an exact law, and residuals that lead a search to where it is +."""
+"""The sign of an expression at an exact law, and a search for laws where it is positive."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -14,10 +15,12 @@ from symident.model import rational
 from symident.model.expressions import Apply, Expr
 from symident.model.restrictions import Inequality
 from symident.numerics import jets
-from symident.numerics.arrays import Floats
+from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.newton import Room, System, batch_roots
 
-MARGINS = (0.02, 1e-3, 1e-6)
+_MARGINS = (0.02, 1e-3, 1e-6)
 """How far inside the inequalities a search aims, in turn. It is a distance among the entries."""
+_STEPS = 20
 
 _BITS = 256
 _FUNCTIONS: dict[str, Callable[[arb], arb]] = {
@@ -70,7 +73,44 @@ def hold_strictly(inequalities: Sequence[Inequality], value: Callable[[Expr], Ex
         return False
 
 
-def shortfalls(
+def roots_inside(
+    inequalities: Sequence[Inequality],
+    of_parts: Callable[[Floats], tuple[Floats, Floats]],
+    system: System,
+    room: Room,
+    starts: Floats,
+    free: Ints,
+) -> Iterator[tuple[Floats, Bools]]:
+    """Yield where some searches for a root inside the inequalities are, and which are promising.
+
+    Parameters
+    ----------
+    inequalities : sequence of Inequality
+    of_parts : callable
+        Gives the `parts_of` them and their gradients, as a `System` does.
+    system, room, starts, free
+        As in `batch_roots`.
+    """
+
+    def short(margin: float, points: Floats) -> Iterator[Floats]:
+        at_each = zip(*of_parts(points), strict=True)
+        rows = [_shortfalls(inequalities, *at, margin) for at in at_each]
+        return map(np.array, zip(*rows, strict=True))
+
+    def both(margin: float, points: Floats, active: Ints) -> tuple[Floats, Floats]:
+        (values, jacobians), (gaps, slopes) = system(points, active), short(margin, points)
+        return np.hstack([values, gaps]), np.hstack([jacobians, slopes])
+
+    if len(free) and not inequalities:
+        yield batch_roots(system, room, starts, free, 10 * _STEPS)
+    for margin in _MARGINS if len(free) and inequalities else ():
+        starts, _ = batch_roots(partial(both, margin), room, starts, free, _STEPS)
+        with np.errstate(all="ignore"):
+            is_inside = ~next(short(0, starts)).any(axis=1)
+        yield starts, is_inside
+
+
+def _shortfalls(
     inequalities: Sequence[Inequality], values: Floats, gradients: Floats, margin: float
 ) -> tuple[Floats, Floats]:
     """Return how far one point is from being a margin inside each inequality, with gradients.

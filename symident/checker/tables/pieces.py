@@ -35,7 +35,6 @@ from symident.model.expressions import Expr
 from symident.model.queries import Knowledge
 from symident.model.restrictions import Restriction
 from symident.model.tables import Layout
-from symident.numerics.newton import batch_roots
 
 _MOST_ENTRIES = 200
 _COPIES = 8
@@ -181,19 +180,15 @@ def _guesses(layout: Layout, piece: Piece) -> Iterator[Array]:
     def room(points: Array) -> tuple[Array, Array]:
         return points, (1 - totals(points)) / widths.repeat(widths)[:, None]
 
-    def shortfalls(point: Array, margin: float) -> tuple[Array, Array]:
-        law = Law(layout, FLOATS, point)
-        values = np.array([*map(law.value, parts)])
-        return inequalities.shortfalls(layout.inequalities, values, law.gradients(parts), margin)
+    def of_parts(points: Array) -> tuple[Array, Array]:
+        laws = [Law(layout, FLOATS, point) for point in points.T]
+        values = [[*map(law.value, parts)] for law in laws]
+        return np.array(values), np.array([law.gradients(parts) for law in laws])
 
-    def system(margin: float, points: Array, _: Array) -> tuple[Array, Array]:
+    def system(points: Array, _: Array) -> tuple[Array, Array]:
         values, gradients = piece.measure(FLOATS, points, gradient=True)
         norms = np.linalg.norm(gradients, axis=0)
-        values, jacobians = values / norms, (gradients / norms).transpose(1, 2, 0)
-        if not parts:
-            return values, jacobians
-        gaps, rows = map(np.array, zip(*(shortfalls(x, margin) for x in points.T), strict=True))
-        return np.hstack([values, gaps]), np.hstack([jacobians, rows])
+        return values / norms, (gradients / norms).transpose(1, 2, 0)
 
     uniform = 1 / (1 + widths.repeat(widths))
     for count, spread in _SEARCHES:
@@ -203,8 +198,8 @@ def _guesses(layout: Layout, piece: Piece) -> Iterator[Array]:
         yield from starts.T[:2]
         if not piece.is_triangular:
             yield from (uniform + (starts[:, 0] - uniform) / scale for scale in (4, 64))
-        for margin in inequalities.MARGINS[: None if parts else 1] if len(used) else ():
-            roots, is_root = batch_roots(partial(system, margin), room, starts, used, 200)
+        search = system, room, starts, used
+        for roots, is_root in inequalities.roots_inside(layout.inequalities, of_parts, *search):
             yield from roots.T[is_root]
 
 

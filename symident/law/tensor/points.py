@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from symident.algebra.varieties import Piece
 from symident.law.tensor import quantities
 from symident.law.tensor.joint import TensorLaw
 from symident.model.tables import Layout
-from symident.numerics.newton import Room, batch_roots
+from symident.numerics.newton import Room
 
 Point = list[Fraction]
 
@@ -113,26 +113,21 @@ def _moved_onto(layout: Layout, piece: Piece, starts: list[Point]) -> Iterator[P
     floats, parts = np.array(starts, float).T, inequalities.parts_of(layout.inequalities)
 
     def of_parts(points: Array) -> tuple[Array, Array]:
-        return quantities.evaluate(TensorLaw(layout.tables, FLOATS, points), parts, gradient=True)
+        law = TensorLaw(layout.tables, FLOATS, points)
+        values, gradients = quantities.evaluate(law, parts, gradient=True)
+        return values, gradients.transpose(1, 2, 0)
 
-    def system(margin: float, points: Array, _: Array) -> tuple[Array, Array]:
+    def system(points: Array, _: Array) -> tuple[Array, Array]:
         values, gradients = piece.measure(FLOATS, points, gradient=True)
         norms = np.linalg.norm(gradients, axis=0)
-        values, jacobians = values / norms, (gradients / norms).transpose(1, 2, 0)
-        if not parts:
-            return values, jacobians
-        numbers, slopes = of_parts(points)
-        at_each = zip(numbers, slopes.transpose(1, 2, 0), strict=True)
-        short = (inequalities.shortfalls(layout.inequalities, *at, margin) for at in at_each)
-        gaps, rows = map(np.array, zip(*short, strict=True))
-        return np.hstack([values, gaps]), np.hstack([jacobians, rows])
+        return values / norms, (gradients / norms).transpose(1, 2, 0)
 
     involved = np.array(piece.involved, dtype=int)
     if parts:
         with np.errstate(all="ignore"):
-            involved = np.union1d(involved, np.flatnonzero(of_parts(floats)[1].any(axis=(1, 2))))
-    for margin in inequalities.MARGINS[: None if parts else 1] if len(involved) else ():
-        roots, solved = batch_roots(partial(system, margin), room(layout), floats, involved, 200)
+            involved = np.union1d(involved, np.flatnonzero(of_parts(floats)[1].any(axis=(0, 1))))
+    search = system, room(layout), floats, involved
+    for roots, solved in inequalities.roots_inside(layout.inequalities, of_parts, *search):
         for digits, k in itertools.product((1, 2, 3, 5, 8), np.flatnonzero(solved)):
             point = list(starts[k])
             for i in involved:

@@ -36,12 +36,6 @@ def inhabited_first(
 ) -> list[EvidenceMap]:
     """Return the evidence map on each piece of the model, first one that has a valid law."""
     components = pieces(layout, knowledge)
-    for spread in (3, 9, 9):
-        for piece in components:
-            is_whole = not piece.pivots and not layout.inequalities
-            if is_whole or points.valid_point(layout, piece, rng, spread):
-                ordered = [piece, *(other for other in components if other is not piece)]
-                return [EvidenceMap(layout, knowledge, each) for each in ordered]
     for inequality in layout.inequalities:
         if all(_never_holds(layout, piece, inequality, rng) for piece in components):
             (statement,) = knowledge.behind([inequality.text])
@@ -50,6 +44,12 @@ def inhabited_first(
                 statement,
                 length=len(statement),
             )
+    for spread in (3, 9, 9):
+        for piece in components:
+            is_whole = not piece.pivots and not layout.inequalities
+            if is_whole or points.valid_point(layout, piece, rng, spread):
+                ordered = [piece, *(other for other in components if other is not piece)]
+                return [EvidenceMap(layout, knowledge, each) for each in ordered]
     kinds = "statements" if layout.inequalities else "equations"
     strictly = ", and with room to spare in each inequality" if layout.inequalities else ""
     raise UnsettledError(
@@ -74,15 +74,15 @@ def _never_holds(
     layout: Layout, piece: Piece, inequality: Inequality, rng: np.random.Generator
 ) -> bool:
     """Say whether an inequality's parts are constant on a piece, at values that break it."""
-    draws = (
-        [Fraction(x, 2**40) for x in rng.integers(1, 2**40, layout.size).tolist()] for _ in "ab"
-    )
-    completed = (piece.complete(RATIONALS, RATIONALS.array(draw)[:, None]) for draw in draws)
-    a, b = (TensorLaw(layout.tables, RATIONALS, point) for point in completed)
-    parts = inequalities.parts_of([inequality])
-    if any(a.value(part).value[0] != b.value(part).value[0] for part in parts):
+    numerators = rng.integers(1, 2**40, (2, layout.size)).tolist()
+    drawn = [RATIONALS.array([Fraction(x, 2**40) for x in row]) for row in numerators]
+    try:
+        law = TensorLaw(layout.tables, RATIONALS, piece.complete(RATIONALS, np.column_stack(drawn)))
+        if any(len(set(law.value(x).value)) > 1 for x in inequalities.parts_of([inequality])):
+            return False
+        sign = inequalities.sign(inequality, lambda part: law.value(part).value[0])
+    except (ZeroDivisionError, UnsettledError):
         return False
-    sign = inequalities.sign(inequality, lambda part: a.value(part).value[0])
     return sign < 0 or (sign == 0 and inequality.is_strict)
 
 
