@@ -28,7 +28,8 @@ def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
             )
     _require_same_variables(first, second)
     one_model = _structure(first) == _structure(second)
-    layout = Layout(first)
+    queries = [read_query(first, text) for text in dict.fromkeys(texts)] if one_model else []
+    layout = Layout(first, (expr for query in queries for _, expr in query.cells))
     a = exact.read_law(layout, first.values, "first")
     b = exact.read_law(layout if one_model else Layout(second), second.values, "second")
     for law, spec, which in ((a, first, "first"), (b, second, "second")):
@@ -42,7 +43,6 @@ def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
             "assumptions, so this does not show that either one is not identified."
         )
     pairs.require_same_evidence(a, b, replace(read_knowledge(first), equations=()))
-    queries = [read_query(first, text) for text in dict.fromkeys(texts)]
     proofs = {query.text: pairs.refutation(a, b, query) for query in queries}
     refuted = [text for text, proof in proofs.items() if proof]
     equal = [text for text in proofs if text not in refuted]
@@ -89,7 +89,8 @@ def _structure(spec: Spec) -> object:
         for name, node in spec.nodes.items()
     }
     ranges = {name: unspaced(text) for name, text in spec.intervals.items()}
-    return nodes, ranges, set(map(unspaced, spec.known))
+    shorthands = {*map(frozenset, spec.undirected)}, spec.mechanism
+    return nodes, ranges, set(map(unspaced, spec.known)), shorthands
 
 
 def _require_same_variables(first: Spec, second: Spec) -> None:
@@ -98,6 +99,11 @@ def _require_same_variables(first: Spec, second: Spec) -> None:
             return None
         return spec.nodes[name].levels, name in spec.indicator_of
 
+    def designs(spec: Spec) -> object:
+        return {tuple(map(frozenset, (each.sees, each.given, each.do))) for each in spec.samples}
+
+    if designs(first) != designs(second):
+        raise InputError("The two models differ in their samples. Give both the same [[samples]].")
     for name in first.variables + second.variables:
         if seen_as(first, name) != seen_as(second, name):
             raise InputError(

@@ -46,7 +46,7 @@ class Entries:
         self._outright = self.found
         """What was found before any entry was given an arbitrary value."""
         self._arbitrary: list[int] = []
-        self._given: set[tuple[str | int, ...]] = set()
+        self._given: set[tuple[str, tuple[int, ...]]] = set()
         """The rows that the ledger was given, by their node and their indicators' levels."""
         self._parts = set(range(len(question.query.parts) or 1))
         """The parts of the query that are left. A whole law is one part."""
@@ -108,7 +108,7 @@ class Entries:
             for at in grid({p: range(2) for p in table.scope[:-1] if p in spec.indicators}):
                 rows = table.index[tuple(at.get(p, slice(None)) for p in table.scope)]
                 self.found[rows[rows >= 0]] |= ledger.has_table(name, at=at)
-                key = name, *at.values()
+                key = name, tuple(at.values())
                 if key not in self._given and self.found[rows[rows >= 0]].all():
                     self._given.add(key)
                     ledger.add_table(name, at)

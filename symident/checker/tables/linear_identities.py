@@ -130,7 +130,8 @@ def _observed(model: Sampler, ring: Residues, points: Array, shown: Observation)
     """Return an observation's table, with a last axis for the laws."""
     nodes = shown.nodes + tuple(dict(shown.given))
     table = _margins(model, ring, points, nodes, do=shown.do)
-    table = table[(..., *dict(shown.given).values(), slice(None))]
+    for _, level in reversed(shown.given):
+        table = table[..., level, :]
     table = np.broadcast_to(table, (*shown.shape, points.shape[1]))
     if not shown.given:
         return table

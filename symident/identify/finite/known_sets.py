@@ -101,7 +101,7 @@ def _nameable(layout: Layout, wanted: Bools) -> list[str]:
         for cell in np.argwhere((table.index >= 0) & wanted[table.index]).tolist():
             row = dict(zip(table.scope[:-1], cell, strict=False))
             if not layout.intervened or spec.possible(row):
-                names.append(layout.entry_name(name, cell))
+                names.append(layout.entry_name(name, tuple(cell)))
             else:
                 setting = ",".join(spec.term(*pin) for pin in row.items())
                 names.append(f"P({spec.term(name, cell[-1])}|do({setting}))")

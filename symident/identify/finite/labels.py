@@ -87,10 +87,10 @@ def _keeps_knowledge(evidence: EvidenceMap, law: TensorLaw, labels: Labels) -> b
 
 
 def _keeps_query(law: TensorLaw, query: Query, labels: Labels) -> bool:
-    laws = law, relabelled(law, labels)
-    if query.law:
-        return np.array_equal(*(each.margin(query.law) for each in laws))
-    return np.array_equal(*(quantities.evaluate(each, query.parts)[0] for each in laws))
+    def values(each: TensorLaw) -> Array:
+        return each.margin(query.law) if query.law else quantities.evaluate(each, query.parts)[0]
+
+    return np.array_equal(values(law), values(relabelled(law, labels)))
 
 
 def _weights(values: Array, ring: Residues) -> tuple[int, ...] | None:

@@ -13,6 +13,7 @@ from symident.identify import planner
 from symident.identify.conclusion import conclude
 from symident.identify.finite import engines
 from symident.identify.finite.counterexamples import pair_for
+from symident.model.constructs import Construct, in_words
 from symident.model.question import Question
 
 CASES = [{"name": "cases", "sees": ["X", "Y"], "given": "S=1"}]
@@ -116,3 +117,10 @@ def test_the_jacobian_and_the_known_sets_of_a_selected_sample():
     assert sympy.cancel(square.det() - jacobian.determinant) == 0
     sets = CASE_CONTROL.known_sets("P(Y=1 | X=1)", among=["P(Y=1)", "P(S=1)"]).sets
     assert [known for known, _ in sets] == [("P(Y=1)",)]
+
+
+def test_a_construct_that_no_method_can_use_is_given_once_as_the_reason():
+    known, parameters = "E[Y | R_Y=0] = k*k*E[Y | R_Y=1]", {"k": "(0, 2)"}
+    result = Model("X -> Y -> R_Y", {"X": 2, "Y": 2}, known=known, parameters=parameters).check()
+    assert result.verdict == "undecided"
+    assert sum(in_words(Construct.FREE_PARAMETER) in note for note in result.notes) == 1
