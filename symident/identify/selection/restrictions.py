@@ -164,7 +164,8 @@ class Restrictions:
 
     @cached_property
     def families(self) -> "Families":
-        if not self.can_draw:
+        is_tabular = self.knowledge.restrictions and not self.spec.distributions
+        if not self.can_draw or is_tabular:  # Listed cell by cell, they are too many to solve.
             raise UnsettledError("The model says more than its families and equations.")
         from symident.identify.selection.families import Families
 
