@@ -135,6 +135,15 @@ class OddsRatios:
 
 
 @dataclass(frozen=True)
+class ShadowedOdds:
+    """The same joint law where some indicators censor themselves, and shadows give their odds."""
+
+    nodes: Names
+    shadows: tuple[tuple[str, Names], ...]
+    """Each such indicator, with the variables that it is independent of given all other nodes."""
+
+
+@dataclass(frozen=True)
 class Independence:
     """`left` is independent of `right` given some nodes, in the model's law or in a changed one."""
 
@@ -221,7 +230,7 @@ class AtRandom:
 
 System = Response | Mixture | Block
 """The steps that may solve a linear system."""
-Joint = Product | OddsRatios | Known | ByPattern | AtRandom
+Joint = Product | OddsRatios | ShadowedOdds | Known | ByPattern | AtRandom
 """The steps that give the joint law of their `nodes`."""
 Step = System | Joint | Tilt | Conditional | KeptOdds | Identity | Algebraic | Deduced
 

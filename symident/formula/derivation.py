@@ -20,6 +20,7 @@ from symident.certificates.steps import (
     OddsRatios,
     Product,
     Response,
+    ShadowedOdds,
     Step,
     System,
     Tilt,
@@ -155,7 +156,7 @@ class Derivation:
             return _joined(map(self.term, terms.terms(step.right)))
         if isinstance(step, Known | ByPattern | Deduced):
             return []
-        if isinstance(step, OddsRatios | AtRandom):
+        if isinstance(step, OddsRatios | ShadowedOdds | AtRandom):
             return [] if self._visible(step.nodes, step.nodes) else None
         if isinstance(step, KeptOdds):
             is_seen = self._visible(step.targets + step.given, step.seen)
@@ -210,7 +211,7 @@ class Derivation:
                 self._add_law(step, targets, given)
             case Product(nodes) | OddsRatios(nodes) | Known(nodes) | AtRandom(nodes):
                 self._add_law(step, nodes, ())
-            case ByPattern(nodes, at=()):
+            case ShadowedOdds(nodes) | ByPattern(nodes, at=()):
                 self._add_law(step, nodes, ())
             case ByPattern(nodes, at=at):
                 targets = tuple(name for name in nodes if name not in dict(at))

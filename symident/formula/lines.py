@@ -1,6 +1,8 @@
 """Each kind of step as the lines that a reader follows and `evaluate` runs."""
 
 import itertools
+from collections.abc import Mapping
+from dataclasses import replace
 
 from symident.certificates import steps, terms
 from symident.certificates.steps import Block, Conditional, Mixture, Product, Response, System, Tilt
@@ -19,6 +21,9 @@ _SCHEME = (
     "  psi_S = P(X without X_S, S missing, the rest seen) "
     "/ [sum_{X_S} P(X, all seen) prod_{T inside S} psi_T]",
     "P(X, R) = P(X, all seen) prod_{S among the missing} psi_S",
+)
+_BESIDES = (
+    "each is the term of the one indicator that is missing on its right; with those sets done,"
 )
 _TYPESET = (
     r"\text{for each set } S \text{ of indicators, smallest first, with } X_S "
@@ -39,11 +44,9 @@ class Lines:
             case steps.Algebraic(lines):
                 return [Line("text", text=text) for text in lines]
             case steps.OddsRatios(nodes):
-                if in_full or len(set(self.spec.indicators).intersection(nodes)) <= WRITTEN_OUT:
-                    return self._odds_ratios(nodes)
-                # Stored results of plain graphs hold the scheme as words, and must still verify.
-                rows = _TYPESET if read_knowledge(self.spec).restrictions else [""] * len(_SCHEME)
-                return [Line("text", text=x, latex=y) for x, y in zip(_SCHEME, rows, strict=True)]
+                return self._odds_ratios(nodes, {}, in_full)
+            case steps.ShadowedOdds(nodes, shadows):
+                return self._odds_ratios(nodes, dict(shadows), in_full)
             case steps.ByPattern():
                 return pattern_lines.borrowed(self.spec, step, in_full)
             case steps.AtRandom():
@@ -153,15 +156,19 @@ class Lines:
         summed = tuple(name for name in nodes if name not in step.nodes)
         return Line("equals", Term(step.nodes), terms.summed(summed, product))
 
-    def _odds_ratios(self, nodes: Names) -> list[Line]:
-        """Each psi is the interaction of one set of indicators, and is free of what they hide."""
+    def _odds_ratios(self, nodes: Names, shadows: Mapping[str, Names], in_full: bool) -> list[Line]:
+        """Each psi is the interaction of one set of indicators, and is free of what they hide.
+
+        That of an indicator with `shadows` is free of those instead.
+        """
         spec = self.spec
         indicators = tuple(name for name in nodes if name in spec.indicators)
         variables = tuple(name for name in nodes if name not in indicators)
         complete = self._term(variables, (), indicators)
         lines, joints = [], []
         psi: dict[Names, Term] = {}
-        sizes = range(1, len(indicators) + 1)
+        is_short = in_full or len(indicators) <= WRITTEN_OUT
+        sizes = range(1, len(indicators) + 1) if is_short else [1]
         for missing in (each for k in sizes for each in itertools.combinations(indicators, k)):
             seen = tuple(name for name in indicators if name not in missing)
             hidden = spec.ordered(v for v in variables if spec.indicator_of.get(v) in missing)
@@ -170,9 +177,24 @@ class Lines:
             below = Sum(hidden, product) if missing[1:] else self._term(shown, (), indicators)
             psi[missing] = Term((), shown, symbol=f"psi{len(psi) + 1}")
             observed, joint = (self._term(names, (), seen, missing) for names in (shown, variables))
-            lines.append(Line("equals", psi[missing], terms.over(observed, below)))
+            if not missing[1:] and missing[0] in shadows:
+                causes = tuple(name for name in variables if name not in shadows[missing[0]])
+                psi[missing] = replace(psi[missing], given=causes)
+                side = Sum(hidden, terms.times(complete, psi[missing]))
+                lines.append(Line("solves", psi[missing], observed, side, shown))
+            else:
+                lines.append(Line("equals", psi[missing], terms.over(observed, below)))
             joints.append(Line("equals", joint, terms.times(product, psi[missing])))
-        return lines + joints
+        return lines + joints if is_short else self._scheme(lines)
+
+    def _scheme(self, lone: list[Line]) -> list[Line]:
+        """Return the systems among the lines for one indicator, and the rule for all the rest."""
+        systems = [line for line in lone if line.kind == "solves"]
+        if systems:
+            systems.append(Line("text", text=_BESIDES))
+        # Stored results of plain graphs hold the scheme as words, and must still verify.
+        rows = _TYPESET if read_knowledge(self.spec).restrictions else [""] * len(_SCHEME)
+        return systems + [Line("text", text=x, latex=y) for x, y in zip(_SCHEME, rows, strict=True)]
 
     def weighted(self, keep: Names, seen: Names, weights: Names) -> Expr:
         divisors = self.spec.ordered(p for name in weights for p in self.derivation.parents[name])

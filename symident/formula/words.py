@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from symident.certificates import terms
-from symident.certificates.steps import Algebraic, Step, System
+from symident.certificates.steps import Algebraic, ShadowedOdds, Step, System
 from symident.certificates.terms import Line
 from symident.conditions import Condition, Kind
 from symident.formula.derivation import Derivation
@@ -56,6 +56,8 @@ class Writer:
     def conditions(self, step: Step) -> tuple[Condition, ...]:
         if isinstance(step, Algebraic):
             return step.conditions
+        if isinstance(step, ShadowedOdds):
+            return tuple(self._complete(step, *each) for each in step.shadows)
         if not isinstance(step, System) or not self.derivation.hidden(step):
             return ()
         if step.discharged:
@@ -63,6 +65,19 @@ class Writer:
         kind = Kind.COMPLETE if step.assumed else Kind.RANK
         hidden = self.derivation.hidden(step)
         return (Condition(self._solvable(step), kind, hidden=hidden, shadows=step.shadows),)
+
+    def _complete(self, step: ShadowedOdds, indicator: str, shadows: Names) -> Condition:
+        spec = self.spec
+        hidden = tuple(name for name in step.nodes if spec.indicator_of.get(name) == indicator)
+        seen = spec.indicator_levels(name for name in step.nodes if name in spec.indicators)
+        strata = [name for name in step.nodes if name not in (*hidden, *shadows, *seen)]
+        table = self.tree(Term(step.nodes, (), (*seen.items(),)), {}, hidden)
+        text = (
+            f"{f'for each {self.names(strata)}, ' if strata else ''}{table} is complete in "
+            f"{self.names(shadows)}: only the zero function of {self.names(hidden)} sums to zero "
+            "against it"
+        )
+        return Condition(text, Kind.COMPLETE, hidden=hidden, shadows=shadows)
 
     def _solvable(self, step: System) -> str:
         """Say what it takes for a system to have one solution."""

@@ -73,7 +73,7 @@ class Hazards:
                 return self._has_no_zero_above(seen + shadows)
             case steps.Tilt(indicator, variable, given, _, seen):
                 return self._has_no_zero_above((indicator, variable, *given, *seen))
-            case steps.OddsRatios(nodes):
+            case steps.OddsRatios(nodes) | steps.ShadowedOdds(nodes):
                 return self.vanishing.isdisjoint(nodes)
             case steps.Identity(left, right):
                 is_defined = not left.do or self.vanishing.isdisjoint(left.given)

@@ -3,21 +3,32 @@
 They read `Knowledge.restrictions` and the graph, and never ask how those were written. Each holds
 in any state space. In order of the plainness of their formulas, they are: complete cases, Rubin's
 MAR, borrowing by stated equalities, no self-censoring, and borrowing by independences.
+One more rule needs completeness: that for self-censoring (Li and others 2023).
 """
 
 import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from symident.certificates.steps import AtRandom, ByPattern, Conditional, Deduced, OddsRatios, Step
+from symident.certificates.steps import (
+    AtRandom,
+    ByPattern,
+    Conditional,
+    Deduced,
+    OddsRatios,
+    ShadowedOdds,
+    Step,
+)
 from symident.errors import LimitError
 from symident.formula.derivation import Derivation, Need
 from symident.formula.patterns import PatternSpace
 from symident.graphical.borrowing import Borrower
+from symident.graphical.completeness import size
 from symident.graphical.deductions import Deducer, Proof
 from symident.graphical.hazards import Hazards
 from symident.model import independence
 from symident.model.expressions import Names, Pins
+from symident.model.query_reader import statements
 from symident.model.restrictions import Independent, NoInteraction, Restriction, SameLaw
 
 _MOST_SWITCHES = 100
@@ -28,6 +39,7 @@ Found = tuple[Step, Proof]
 class Restricted:
     def __init__(self, derivation: Derivation, restrictions: Sequence[Restriction]) -> None:
         self.derivation, self.spec = derivation, derivation.spec
+        self._stated = restrictions
         self.restrictions = [x for x in restrictions if not isinstance(x, NoInteraction)]
         self.deducer, self.hazards = Deducer(self.spec, restrictions), Hazards(derivation)
         self._borrowers: dict[Names, Borrower | None] = {}
@@ -39,16 +51,65 @@ class Restricted:
         if (need, at) in self._failed:
             return False
         for step, proof in self._options(need, at):
-            if self.derivation.support(step) is not None and self.hazards.allow(step):
-                self.derivation.add_deduced(step, Deduced(tuple(dict.fromkeys(proof))))
+            if self._add(step, proof):
                 return True
         self._failed.add((need, at))
         return False
+
+    def reach_by_shadows(self, nodes: Names) -> bool:
+        """Add a step that needs completeness, for indicators that depend on what they hide."""
+        spec, scope = self.spec, self._scopes(nodes)[-1]
+        variables, indicators = _apart(scope, spec.indicators)
+        if not self._allow_any_variables() or spec.with_zeros:
+            return False
+
+        def prove(indicator: str, names: Names) -> Proof | None:
+            return self.deducer.prove([indicator], names, {*scope} - {indicator, *names})
+
+        own = {r: tuple(v for v in variables if spec.indicator_of.get(v) == r) for r in indicators}
+        censoring = [name for name in indicators if prove(name, own[name]) is None]
+        shadows, proof = {}, Proof()
+        for name in indicators:
+            free = own[name]
+            if name in censoring:
+                free = shadows[name] = tuple(v for v in variables if prove(name, (v,)) is not None)
+                if not self._may_be_complete(own[name], free):
+                    return False
+            others = (v for other in censoring if other != name for v in own[other])
+            if (more := prove(name, spec.ordered([*free, *others]))) is None:
+                return False
+            proof += more
+        return bool(shadows) and self._add(ShadowedOdds(scope, (*shadows.items(),)), proof)
 
     def is_at_random(self) -> bool:
         """Say whether the restrictions state Rubin's MAR, with no need for a deduction."""
         borrower = self._borrower(self.spec.indicators)
         return borrower is not None and borrower.is_at_random(self.spec.variables) == ()
+
+    def _add(self, step: Step, proof: Proof) -> bool:
+        is_usable = self.derivation.support(step) is not None and self.hazards.allow(step)
+        if is_usable:
+            self.derivation.add_deduced(step, Deduced(tuple(dict.fromkeys(proof))))
+        return is_usable
+
+    def _allow_any_variables(self) -> bool:
+        """Say whether the variables may have any law of the graph, if the indicators ignore it."""
+        spec, indicators = self.spec, set(self.spec.indicators)
+
+        def is_about_indicators(each: Restriction) -> bool:
+            if isinstance(each, Independent):
+                return indicators.issuperset(each.left) or indicators.issuperset(each.right)
+            return isinstance(each, NoInteraction) and not indicators.isdisjoint(each.among)
+
+        is_bound = any(x.is_equation or x.inequalities for x in statements(spec).values())
+        return not (is_bound or spec.distributions) and all(map(is_about_indicators, self._stated))
+
+    def _may_be_complete(self, hidden: Names, shadows: Names) -> bool:
+        """One hidden variable needs a neighbour among its shadows that is as rich as itself."""
+        nodes, (name, *others) = self.spec.nodes, hidden
+        near = (s for s in shadows if s in nodes[name].parents or name in nodes[s].parents)
+        is_matched = any(size(self.spec, shadow) >= size(self.spec, name) for shadow in near)
+        return is_matched and not others and name not in shadows
 
     def _options(self, need: Need, at: Pins) -> Iterator[Found]:
         nodes = self.spec.ordered(need.targets + need.given)

@@ -48,6 +48,9 @@ class Rules(Tilts):
         if steps is None and self._may_tilt and self.use_tilts():
             self.advance(False)
             steps = self.read(query)
+        restricted = self._restricted if conditions and self.completeness else None
+        if steps is None and restricted and restricted.reach_by_shadows(query.nodes):
+            steps = self.read(query)
         if steps is None and conditions:
             self.advance()
             steps = self.read(query)

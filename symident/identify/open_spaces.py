@@ -18,6 +18,7 @@ import numpy as np
 
 from symident.algebra.varieties import Piece
 from symident.certificates.small_parts import BySmallPart
+from symident.certificates.steps import System
 from symident.conditions import Condition, assumptions
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical import deficits, full_law, obstacles, orders
@@ -79,10 +80,11 @@ def conditional_formula(question: Question, facts: Facts) -> Iterator[Fact]:
     derived = orders.derive(question.spec, question.query, question.knowledge, start, True)
     if not derived:
         return
-    if question.knowledge.restricts:
+    rules, steps = derived
+    systems = [step for step in steps if isinstance(step, System) and rules.derivation.hidden(step)]
+    if question.knowledge.restricts and systems:
         yield Breakable()
         return
-    rules, steps = derived
     proof = proved(question, rules.derivation, steps)
     yield proof
     if assumed := assumptions(proof.conditions):

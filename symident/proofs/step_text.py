@@ -35,7 +35,7 @@ class StepText:
 
     def subject(self, step: Step) -> Text:
         """Return what a step finds."""
-        if isinstance(step, steps.OddsRatios | steps.AtRandom):
+        if isinstance(step, steps.OddsRatios | steps.ShadowedOdds | steps.AtRandom):
             return self.notation.law(step.nodes)
         if isinstance(step, steps.ByPattern):
             return self.notation.tree(Term(step.nodes, (), step.at))
@@ -54,6 +54,8 @@ class StepText:
                 return self._tilt(step, sources)
             case steps.OddsRatios():
                 return self._odds_ratios(step)
+            case steps.ShadowedOdds():
+                return self._shadowed_odds(step)
             case steps.Deduced():
                 return restrictions.deduced(self.draft, step)
             case steps.ByPattern():
@@ -232,6 +234,15 @@ class StepText:
         shown = [ended(formula, ",") for formula in formulas[:-1]] + [ended(formulas[-1], ".")]
         closing = "Each right side holds only what is observed, or found on an earlier line."
         return [Paragraph((opening, ":")), Display(shown), Paragraph(closing)]
+
+    def _shadowed_odds(self, step: steps.ShadowedOdds) -> list[Block]:
+        needed, lines = self.conditions(step), self.lines.of(step)
+        by = self.draft.assumptions(needed) if needed else "the result's conditions"
+        opening = self._because(step), f"So {self.draft.cite('self-censoring')} applies, and"
+        systems = [self.notation.equation(x.side, x.right) for x in lines if x.kind == "solves"]
+        closing = f"By {by}, no other functions solve these. The lemma then gives this law."
+        shown = [ended(formula, ",") for formula in systems[:-1]] + [ended(systems[-1], ".")]
+        return [Paragraph(opening), Display(shown), Paragraph(closing)]
 
     def _mediation(self, step: steps.Identity, sources: str) -> list[Block]:
         notation, (treatment, mediator) = self.notation, step.left.do

@@ -58,7 +58,7 @@ class PatternLedger:
     def is_at_random(self, variables: Names) -> bool:
         """Say whether in each pattern, what is hidden has the law that it has in all of them."""
         for k, pattern in enumerate(self.patterns):
-            shown = tuple(name for name in variables if k in self._showing([name]))
+            shown = tuple(name for name in variables if k in self.showing([name]))
             hidden = tuple(name for name in variables if name not in shown)
             if hidden and not self._is_same(Borrowing(hidden, shown, (*pattern.items(),), ((),))):
                 return False
@@ -101,7 +101,7 @@ class PatternLedger:
         def is_found(part: Patterns) -> bool:
             return any(nodes.issuperset(variables) for nodes in self._found.get(part, ()))
 
-        seen = self._showing(variables)
+        seen = self.showing(variables)
         if event <= seen or is_found(event):
             return True
         inside = [part for part in self._found if part <= event and not part <= seen]
@@ -114,13 +114,13 @@ class PatternLedger:
         """Yield the two events of an equality, at each level of the switches that it is given."""
         named = {name for event in equality.first + equality.second for name, _ in event}
         if named <= set(self.switches):
-            first, second = self._among(equality.first), self._among(equality.second)
+            first, second = self.among(equality.first), self.among(equality.second)
             strata = [name for name in equality.given if name in self.switches]
             cells = {tuple((n, self.patterns[k][n]) for n in strata) for k in first if strata}
             for stratum in map(self._where, cells or [()]):
                 yield frozenset([first & stratum, second & stratum])
 
-    def _showing(self, variables: Iterable[str]) -> Patterns:
+    def showing(self, variables: Iterable[str]) -> Patterns:
         gates = {self.spec.indicator_of[v] for v in variables if v in self.spec.indicator_of}
         if not gates <= set(self.switches):
             return Patterns()
@@ -129,9 +129,9 @@ class PatternLedger:
     def _where(self, pins: Pins) -> Patterns:
         if len(dict(pins).keys() & self.switches) < len(pins):
             raise WrongError("a pattern holds a node twice, or one that is no switch.")
-        return self._among((as_context(pins),))
+        return self.among((as_context(pins),))
 
-    def _among(self, events: Events) -> Patterns:
+    def among(self, events: Events) -> Patterns:
         parts = [[self._at_levels(*item) for item in event] or [self._every] for event in events]
         return Patterns().union(*(Patterns.intersection(*each) for each in parts))
 

@@ -92,6 +92,8 @@ class Factorisation:
                     Independence((r,), x, _without(nodes, (r, *x))) for r, x in inside.items()
                 ]
                 return "no-self-censoring", claims
+            case steps.ShadowedOdds():
+                return "self-censoring", self._shadowed(step)
             case steps.Identity(left, Sum(over)) if left.treatments:
                 treatment, mediator = left.do[:1], left.do[1:]
                 covariates = _without(over, mediator)
@@ -108,6 +110,17 @@ class Factorisation:
             case steps.AtRandom():
                 return "at-random", []
         return "factorisation", []
+
+    def _shadowed(self, step: steps.ShadowedOdds) -> list[Independence]:
+        """Each indicator is free of its shadows or own variables, and of what others censor."""
+        gate_of, shadows, claims = self.spec.indicator_of, dict(step.shadows), []
+        for r in (name for name in step.nodes if name in self.spec.indicators):
+            gates = shadows.keys() ^ {r}
+            free = tuple(
+                v for v in step.nodes if gate_of.get(v) in gates or v in shadows.get(r, ())
+            )
+            claims.append(Independence((r,), free, _without(step.nodes, (r, *free))))
+        return claims
 
     def _responding(self, indicator: str, others: Names, weights: Names) -> Independence:
         parents = self.parents[indicator]

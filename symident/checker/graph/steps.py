@@ -50,11 +50,12 @@ def one_value(question: Question, result: ResultRecord) -> OneValue:
     if is_algebraic:
         require(part.constructs, understood_by(Entries.add), "this algebra", UnsettledError)
     question = part if is_algebraic else question
-    found = Found(question, partial(systems.random_laws, part))
+    found = Found(question, partial(systems.random_laws, part), part)
     bases = [found.add(step) for step in formula]
     if not found.gives(question.query):
         raise fault(f"the steps do not lead to {question.query.text}.")
-    if found.conditions:  # A restriction may break them at every law.
+    is_solving = is_algebraic or any(isinstance(x, System) and found.system(x)[0] for x in formula)
+    if found.conditions and is_solving:  # A restriction may break them at every law.
         drawn = understood_by(ranks.motion) if part.has_tables_only else Construct.NONE
         require(part.constructs, _OF_THE_GRAPH | drawn, "a rank condition", UnsettledError)
     how = "the graph proves each step of the formula, and they give the query"
@@ -75,6 +76,8 @@ class Found(Ledger):
     laws : callable, optional
         Given a number of levels for each density, returns laws of the model, modulo a prime, at
         all of which a system must have full rank. By default it draws tables.
+    part : Question, optional
+        The question without the nodes that are set aside.
 
     Attributes
     ----------
@@ -82,9 +85,11 @@ class Found(Ledger):
         What the steps so far need of the law.
     """
 
-    def __init__(self, question: Question, laws: systems.Laws | None = None) -> None:
+    def __init__(
+        self, question: Question, laws: systems.Laws | None = None, part: Question | None = None
+    ) -> None:
         super().__init__(question.spec)
-        self.question = question
+        self.question, self._part = question, part or question
         self.conditions: tuple[Condition, ...] = ()
         self._draw = laws or partial(systems.random_laws, question)
         self._drawn_laws = cache(self._draw)
@@ -112,6 +117,8 @@ class Found(Ledger):
         if isinstance(step, System) and self.system(step)[0]:
             self.conditions = tuple(dict.fromkeys(self.conditions + self._conditions(step)))
             lemmas += ["exponential-completeness"] if step.discharged else []
+        if isinstance(step, steps.ShadowedOdds):
+            self.conditions += systems.shadowed(self._part, step)
         is_cited = not {"mediation", "exponential-completeness"}.isdisjoint(lemmas)
         grade = Grade.THEOREM if is_cited else Grade.EXACT
         return Basis(grade, f"the graph proves step {self._count}", lemmas=tuple(lemmas))
@@ -126,7 +133,10 @@ class Found(Ledger):
 
     def _is_stated(self, step: Step, claim: steps.Independence) -> bool:
         """A restriction speaks of the model's own law, and of no weighted one."""
-        is_plain = isinstance(step, steps.Conditional | steps.OddsRatios) and not claim.weights
+        is_plain = (
+            isinstance(step, steps.Conditional | steps.OddsRatios | steps.ShadowedOdds)
+            and not claim.weights
+        )
         return is_plain and self._statements.give(Independent(claim.left, claim.right, claim.given))
 
     def _conditions(self, step: System) -> tuple[Condition, ...]:
@@ -193,7 +203,7 @@ class Found(Ledger):
                 self._names(self.parents, *nodes)
                 self._product(nodes)
                 self.add_law(nodes)
-            case steps.OddsRatios(nodes):
+            case steps.OddsRatios(nodes) | steps.ShadowedOdds(nodes):
                 self._names(self.parents, *nodes)
                 seen = tuple(name for name in nodes if name in spec.indicators)
                 self._require(self.is_seen(nodes, spec.indicator_levels(seen)))
@@ -223,7 +233,7 @@ class Found(Ledger):
                 zeros.require_none_above(seen + shadows)
             case steps.Tilt(indicator, variable, given, _, seen):
                 zeros.require_none_above((indicator, variable, *given, *seen))
-            case steps.OddsRatios(nodes):
+            case steps.OddsRatios(nodes) | steps.ShadowedOdds(nodes):
                 zeros.require_none(nodes)
 
     def _weighted(self, shown: Names, seen: Names, weights: Names, *responding: str) -> Levels:

@@ -12,7 +12,7 @@ import numpy as np
 
 from symident.algebra import linear
 from symident.algebra.rings import Residues
-from symident.certificates.steps import Response, System
+from symident.certificates.steps import Response, ShadowedOdds, System
 from symident.checker.findings import WrongError
 from symident.checker.graph.reasons import Factorisation
 from symident.checker.separation import ancestors, separated
@@ -24,6 +24,7 @@ from symident.errors import UnsettledError
 from symident.model.expressions import Names, grid
 from symident.model.names import listing
 from symident.model.question import Question
+from symident.model.restrictions import Independent, NoInteraction
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
 
@@ -51,6 +52,39 @@ def conditions(graph: Factorisation, step: System, draws: Sequence[Laws]) -> tup
     if not _may_be_complete(graph, step):
         raise WrongError(f"the declared state spaces make it impossible that {names} are complete.")
     return (Condition(f"{names} are complete", Kind.COMPLETE, None, hidden, step.shadows),)
+
+
+def shadowed(question: Question, step: ShadowedOdds) -> tuple[Condition, ...]:
+    """Return the completeness that each self-censoring indicator needs, if some law has it.
+
+    One does if the indicators may ignore all else, and a shadow may copy the hidden variable.
+    """
+    spec, indicators, needed = question.spec, set(question.spec.indicators), []
+    is_free = not spec.distributions and not spec.with_zeros
+    is_free &= not any(x.is_equation or x.inequalities for x in question.statements.values())
+    for each in question.knowledge.restrictions:
+        if isinstance(each, Independent):
+            is_free &= any(map(indicators.issuperset, (each.left, each.right)))
+        else:
+            is_free &= isinstance(each, NoInteraction) and not indicators.isdisjoint(each.among)
+    if not is_free:
+        raise UnsettledError("a family or a known statement may rule out completeness.")
+    if not spec.nodes.keys() >= set(step.nodes):
+        raise WrongError("a system uses a node that is set aside.")
+    if not step.shadows or len(dict(step.shadows)) < len(step.shadows):
+        raise WrongError("each indicator that censors itself needs one list of shadows.")
+    for indicator, shadows in step.shadows:
+        hidden = tuple(name for name in step.nodes if spec.indicator_of.get(name) == indicator)
+        shown = set(step.nodes).difference(indicators, hidden)
+        if len(hidden) != 1 or not shown.issuperset(shadows):
+            raise WrongError(f"the shadows of {indicator:.60} do not fit what it hides.")
+        (name,), nodes = hidden, spec.nodes
+        near = [s for s in shadows if s in nodes[name].parents or name in nodes[s].parents]
+        if all(size(spec, shadow) < size(spec, name) for shadow in near):
+            raise UnsettledError(f"no shadow that is as rich as {name} has an edge to or from it.")
+        text = f"the equations for {name} are complete"
+        needed.append(Condition(text, Kind.COMPLETE, None, hidden, shadows))
+    return tuple(needed)
 
 
 def random_laws(question: Question, levels: int) -> list[Law]:

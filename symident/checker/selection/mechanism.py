@@ -5,18 +5,19 @@ pattern hides. It is MCAR if that chance is free of them all, and MNAR if one la
 """
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from symident.certificates.selection import PlainAnswers
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.checker.graph.patterns import PatternLedger
+from symident.checker.selection import plain_laws
 from symident.checker.selection.restrictions import Restrictions, is_level_along, on_tables
 from symident.checker.separation import ancestors
 from symident.checker.tables.law import Law
 from symident.errors import UnsettledError
 from symident.model.constructs import Construct, understands
 from symident.model.question import Question
-from symident.model.restrictions import Independent, SameLaw
+from symident.model.restrictions import Independent
 from symident.model.spec import Spec
 
 _LEMMAS = ("mechanism",)
@@ -31,11 +32,10 @@ def check(question: Question, claimed: str, answers: PlainAnswers) -> Basis:
     if claimed in ("MAR", "MCAR") and _is_stated(restrictions, completely=claimed == "MCAR"):
         return Basis(Grade.EXACT, "the model's restrictions state it.")
     is_causing = question.spec.has_causing_indicator
-    if (is_causing or question.knowledge.restrictions) and (edge := _lone_edge(question)):
+    if (is_causing or question.knowledge.restrictions) and (how := plain_laws.mnar(question)):
         if claimed != "MNAR":
             raise WrongError(f"the result says {claimed}, but the mechanism is MNAR.")
-        how = f"all nodes may be independent but {' and '.join(edge)}."
-        return Basis(Grade.EXACT, how, lemmas=("lone-edge",))
+        return Basis(Grade.EXACT, how, lemmas=("plain-laws",))
     if is_causing:
         raise UnsettledError(
             "the class of a mechanism is not tested where an indicator is a cause."
@@ -46,28 +46,6 @@ def check(question: Question, claimed: str, answers: PlainAnswers) -> Basis:
     if (claimed, true) == ("MCAR", "MAR") and restrictions.nodes:
         raise UnsettledError("the mechanism is MAR, but was not shown to be MCAR.")
     raise WrongError(f"the result says {claimed}, but the mechanism is {true}.")
-
-
-def _lone_edge(question: Question) -> tuple[str, str] | None:
-    """Return an indicator and a variable that can be missing, which alone may be dependent."""
-    spec, known = question.spec, question.statements.values()
-    if spec.distributions or spec.with_zeros or any(x.is_equation or x.inequalities for x in known):
-        return None
-    sides: list[tuple[Collection[str], Collection[str]]] = []
-    for each in question.knowledge.restrictions:
-        if isinstance(each, Independent):
-            sides.append((each.left, each.right))
-        elif isinstance(each, SameLaw):
-            sides.append((each.targets, {n for x in each.first + each.second for n, _ in x}))
-        elif len(each.among) < 3:
-            sides.append((each.among, each.among))
-    for child, node in spec.nodes.items():
-        for parent in node.parents:
-            edge = {parent, child}
-            has_roles = edge.intersection(spec.indicators) and edge.intersection(spec.indicator_of)
-            if has_roles and all(edge.isdisjoint(a) or edge.isdisjoint(b) for a, b in sides):
-                return parent, child
-    return None
 
 
 def _is_stated(restrictions: Restrictions, completely: bool) -> bool:

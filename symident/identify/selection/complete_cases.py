@@ -92,12 +92,13 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
         if _are_kept(restrictions, restrictions.parents_when_seen(_gates(spec, option)), option):
             return True
     with attempt():
+        families = restrictions.families
         from symident.identify.selection import witnesses
 
         if law and (query.law or query.is_table):
-            witness = witnesses.biased_law(restrictions.families, law.targets, law.given, gates)
+            witness = witnesses.biased_law(families, law.targets, law.given, gates)
         else:
-            witness = witnesses.biased_value(restrictions.families, query, gates)
+            witness = witnesses.biased_value(families, query, gates)
         return False if restrictions.note(witness) else None
     return None
 

@@ -10,7 +10,7 @@ monotone dropout an indicator has a choice only where the earlier visits are see
 on it. With no family and no known equation the rule is also necessary. Otherwise:
 
 - independences and equal laws may state MAR outright, or leave an edge idle; or they may allow
-  a law in which one edge alone acts, and is not at random;
+  one of the `plain_laws`, which are not MAR;
 - a categorical model is tested against the definition itself, in exact arithmetic;
 - in any other, the rule is applied to the edges that the formulas and equations leave, and MNAR
   needs a law at which the chance of a pattern changes with a value that it hides.
@@ -22,11 +22,10 @@ from typing import Literal
 
 import numpy as np
 
+from symident.identify.selection import plain_laws
 from symident.identify.selection.restrictions import Restrictions, attempt
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
-from symident.model.query_reader import statements
-from symident.model.restrictions import Independent, Restriction, SameLaw
 from symident.model.spec import Spec
 
 AtRandom = Literal["MCAR", "MAR"]
@@ -38,7 +37,7 @@ ParentsAt = Callable[[str, Mapping[str, int]], tuple[str, ...]]
 def classify(restrictions: Restrictions) -> MechanismClass | None:
     """Return MCAR, MAR or MNAR, or None if none is shown."""
     is_causing = restrictions.spec.has_causing_indicator
-    if (is_causing or restrictions.knowledge.restrictions) and _allows_a_lone_edge(restrictions):
+    if (is_causing or restrictions.knowledge.restrictions) and plain_laws.hold_mnar(restrictions):
         return "MNAR"
     if is_causing:
         return None
@@ -81,31 +80,6 @@ def _stated_class(restrictions: Restrictions) -> AtRandom | None:
     return proved or ("MAR" if stated.is_at_random() else None)
 
 
-def _allows_a_lone_edge(restrictions: Restrictions) -> bool:
-    """Say whether all may be independent but an indicator and a variable that can be missing."""
-    spec, known = restrictions.spec, statements(restrictions.spec).values()
-    if spec.distributions or spec.with_zeros or any(x.is_equation or x.inequalities for x in known):
-        return False
-
-    def forbids(restriction: Restriction, pair: set[str]) -> bool:
-        match restriction:
-            case Independent(left, right):
-                return not pair.isdisjoint(left) and not pair.isdisjoint(right)
-            case SameLaw(targets, given):
-                held = set(restriction.nodes).difference(targets, given)
-                return not pair.isdisjoint(targets) and not pair.isdisjoint(held)
-        return len(restriction.among) < 3 and not pair.isdisjoint(restriction.among)
-
-    pairs = (
-        {variable, indicator}
-        for variable in spec.indicator_of
-        for indicator in spec.indicators
-        if variable in spec.nodes[indicator].parents or indicator in spec.nodes[variable].parents
-    )
-    stated = restrictions.knowledge.restrictions
-    return any(not any(forbids(each, pair) for each in stated) for pair in pairs)
-
-
 def _holds_mnar_law(restrictions: Restrictions) -> bool:
     graph = _Dependence.drawn(restrictions.spec)
     if _is_plainly_mnar(restrictions, graph):
@@ -114,9 +88,9 @@ def _holds_mnar_law(restrictions: Restrictions) -> bool:
         with attempt():
             return _satisfies(restrictions, graph, completely=False) is False
     with attempt():
+        left = _Dependence(restrictions.spec, restrictions.families.parents)
         from symident.identify.selection import witnesses
 
-        left = _Dependence(restrictions.spec, restrictions.families.parents)
         patterns = [(v, _hiding(restrictions.spec, v, r)) for r, v in left.hidden_causes()]
         law = witnesses.not_at_random(restrictions.families, graph.nodes(), patterns)
         return restrictions.note(law)
