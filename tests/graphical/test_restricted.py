@@ -57,7 +57,7 @@ def by_weights(weight, names):
 
 
 def by_pattern_graph(donors):
-    """Chen's selection odds: a pattern is the sum of its donors times a function of what it shows."""
+    """Chen's selection odds: a pattern is its donors' sum times a function of what it shows."""
     draw = Draws()
 
     def weight(x, r):
