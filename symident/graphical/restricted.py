@@ -101,7 +101,7 @@ class Restricted:
                 return indicators.issuperset(each.left) or indicators.issuperset(each.right)
             return isinstance(each, NoInteraction) and not indicators.isdisjoint(each.among)
 
-        is_bound = any(x.is_equation or x.inequalities for x in statements(spec).values())
+        is_bound = any(x.binds_numbers for x in statements(spec).values())
         return not (is_bound or spec.distributions) and all(map(is_about_indicators, self._stated))
 
     def _may_be_complete(self, hidden: Names, shadows: Names) -> bool:

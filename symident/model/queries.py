@@ -81,6 +81,11 @@ class Query:
         return self.law or ex.nodes_named(*self.expressions)
 
     @property
+    def binds_numbers(self) -> bool:
+        """Whether it is a known equation or inequality, and no restriction or structural zero."""
+        return self.restricts and not self.restriction and not self.zeros
+
+    @property
     def expressions(self) -> tuple[Expr, ...]:
         """Its cells, what its inequalities bound, or its outline."""
         bounded = (each.excess for each in self.inequalities)

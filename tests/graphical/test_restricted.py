@@ -147,7 +147,7 @@ LAWS = {
     "no self-censoring": (Model(THREE, mechanism="no-self-censoring"), by_interactions),
     "ccmv": (
         Model(THREE, mechanism="ccmv"),
-        lambda: by_pattern_graph(dict.fromkeys(EVERY, ["111"])),
+        lambda: by_pattern_graph(dict.fromkeys(EVERY, ("111",))),
     ),
     "ncmv": (
         Model(THREE, mechanism="ncmv", monotone=[*"ABC"]),

@@ -61,7 +61,7 @@ def shadowed(question: Question, step: ShadowedOdds) -> tuple[Condition, ...]:
     """
     spec, indicators, needed = question.spec, set(question.spec.indicators), []
     is_free = not spec.distributions and not spec.with_zeros
-    is_free &= not any(x.is_equation or x.inequalities for x in question.statements.values())
+    is_free &= not any(x.binds_numbers for x in question.statements.values())
     for each in question.knowledge.restrictions:
         if isinstance(each, Independent):
             is_free &= any(map(indicators.issuperset, (each.left, each.right)))

@@ -11,7 +11,7 @@ from symident.model.restrictions import Independent, SameLaw
 def mnar(question: Question) -> str | None:
     """Describe such a law, if the model has one."""
     known = question.statements.values()
-    if question.spec.distributions or any(x.is_equation or x.inequalities for x in known):
+    if question.spec.distributions or any(x.binds_numbers for x in known):
         return None
     return _with_one_edge(question) or _with_one_pattern(question)
 

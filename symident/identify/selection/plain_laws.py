@@ -17,9 +17,7 @@ from symident.model.spec import Spec
 def hold_mnar(restrictions: Restrictions) -> bool:
     """Say whether a model has a law of either kind."""
     spec, stated = restrictions.spec, restrictions.knowledge.restrictions
-    if spec.distributions or any(
-        x.is_equation or x.inequalities for x in statements(spec).values()
-    ):
+    if spec.distributions or any(x.binds_numbers for x in statements(spec).values()):
         return False
     with contextlib.suppress(LimitError):
         return _allows_an_edge(spec, stated) or _allows_a_pattern(spec, stated)

@@ -158,7 +158,7 @@ class Restrictions:
     @cached_property
     def _pieces(self) -> tuple[list[EvidenceMap], np.random.Generator]:
         """The irreducible pieces of the model as tables, of which the first holds a valid law."""
-        layout = Layout(self.spec.without_families().with_two_levels())
+        layout = Layout(replace(self.spec.without_families().with_two_levels(), known=()))
         rng = np.random.default_rng(0)
         return inhabited_first(layout, replace(self.knowledge, quantities=()), rng), rng
 
