@@ -29,7 +29,13 @@ from symident.graphical.hazards import Hazards
 from symident.model import independence
 from symident.model.expressions import Names, Pins
 from symident.model.query_reader import statements
-from symident.model.restrictions import Independent, NoInteraction, Restriction, SameLaw
+from symident.model.restrictions import (
+    Independent,
+    NoInteraction,
+    Restriction,
+    SameLaw,
+    holds_if_idle,
+)
 
 _MOST_SWITCHES = 100
 
@@ -94,15 +100,9 @@ class Restricted:
 
     def _allow_any_variables(self) -> bool:
         """Say whether the variables may have any law of the graph, if the indicators ignore it."""
-        spec, indicators = self.spec, set(self.spec.indicators)
-
-        def is_about_indicators(each: Restriction) -> bool:
-            if isinstance(each, Independent):
-                return indicators.issuperset(each.left) or indicators.issuperset(each.right)
-            return isinstance(each, NoInteraction) and not indicators.isdisjoint(each.among)
-
-        is_bound = any(x.binds_numbers for x in statements(spec).values())
-        return not (is_bound or spec.distributions) and all(map(is_about_indicators, self._stated))
+        spec = self.spec
+        is_bound = spec.distributions or any(x.binds_numbers for x in statements(spec).values())
+        return not is_bound and all(holds_if_idle(each, spec.indicators) for each in self._stated)
 
     def _may_be_complete(self, hidden: Names, shadows: Names) -> bool:
         """One hidden variable needs a neighbour among its shadows that is as rich as itself."""

@@ -8,6 +8,7 @@ from symident.model import constructs, query_reader, stand_ins
 from symident.model.constructs import Construct
 from symident.model.queries import Conditional, Knowledge, Query
 from symident.model.query_reader import read_conditional, read_knowledge, read_query, resolve
+from symident.model.restrictions import holds_if_idle
 from symident.model.spec import Spec
 
 
@@ -56,6 +57,24 @@ class Question:
     def constructs(self) -> Construct:
         """How it goes beyond one sample from the positive laws of a DAG."""
         return constructs.used(self.spec, self.query)
+
+    @property
+    def leaves_parameters_free(self) -> bool:
+        """Whether the unlisted restrictions hold once some indicators ignore their parents.
+
+        Those must cause no variable, and have no parameters: neither a family nor a finite table.
+        """
+        spec = self.spec
+        idle = {
+            name
+            for name in spec.indicators
+            if name not in spec.distributions and not spec.has_causing_indicator
+            if any(not spec.nodes[parent].levels for parent in spec.nodes[name].parents)
+        }
+        return all(
+            holds_if_idle(each, idle) and idle >= set(spec.indicators).intersection(each.nodes)
+            for each in self.knowledge.unlisted
+        )
 
     @property
     def needs_densities(self) -> bool:

@@ -4,6 +4,7 @@ A user types these under `known`. A mechanism, an undirected edge and a seen cop
 shorthand for them, so no engine needs to know which was written.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from symident.model.expressions import Event, Expr, Names
@@ -74,6 +75,17 @@ class NoInteraction:
 
 
 Restriction = Independent | SameLaw | NoInteraction
+
+
+def holds_if_idle(restriction: Restriction, idle: Collection[str]) -> bool:
+    """Say whether a restriction must hold if some nodes are independent of all the others."""
+    match restriction:
+        case Independent(left, right):
+            return any(all(name in idle for name in side) for side in (left, right))
+        case SameLaw(targets, _, first, second):
+            held = (name for event in first + second for name, _ in event)
+            return all(name in idle for name in held) and not any(n in idle for n in targets)
+    return any(name in idle for name in restriction.among)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from symident.checker.families.observables import UNDERSTOOD, Observable, Observ
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.conditions import Condition, Kind
 from symident.errors import UnsettledError
-from symident.model.constructs import understands
+from symident.model.constructs import Construct, understands
 from symident.model.functions import expit, probit, write
 from symident.model.query_text import Syntax
 from symident.model.question import Question
@@ -41,12 +41,14 @@ T = TypeVar("T")
 _MOST_BRANCHES = 64
 
 
-@understands(UNDERSTOOD)
+@understands(UNDERSTOOD | Construct.RESTRICTION)
 def one_value(question: Question, argument: BySolving, result: ResultRecord) -> OneValue:
     """Check a solution, and that its result states every condition that it needs."""
     question, aside = cut.part(question, result.set_aside)
     with ctx.workprec(PRECISION):
         data = Observables(question, argument.evidence)
+        if question.knowledge.unlisted and (data.has_tails or not question.leaves_parameters_free):
+            raise UnsettledError("the restrictions may bind the parameters.")
         claims_target = result.verdict == Verdict.IDENTIFIED and question.query.keyword == "target"
         if claims_target and data.has_tails:
             how = "the graph and the families are those of the lemma on normal tails"
@@ -63,6 +65,8 @@ def one_value(question: Question, argument: BySolving, result: ResultRecord) -> 
         bases = [solution.by_groebner()] if argument.by_groebner else []
         if not data.gives(question.query, solution.fixes):
             raise WrongError(f"what is solved does not give {question.query.text}.")
+    if question.knowledge.unlisted and data.found.conditions:
+        raise UnsettledError("a restriction may break the conditions at every law.")
     how = "the expansions and formulas hold to sixty digits at random parameter values"
     bases += [Basis(Grade.RANDOMISED, how, None, tuple(solution.lemmas)), *data.bases, aside]
     how += ", and Singular computed the Groebner basis again" if argument.by_groebner else ""

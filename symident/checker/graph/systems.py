@@ -24,7 +24,7 @@ from symident.errors import UnsettledError
 from symident.model.expressions import Names, grid
 from symident.model.names import listing
 from symident.model.question import Question
-from symident.model.restrictions import Independent, NoInteraction
+from symident.model.restrictions import holds_if_idle
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
 
@@ -62,11 +62,7 @@ def shadowed(question: Question, step: ShadowedOdds) -> tuple[Condition, ...]:
     spec, indicators, needed = question.spec, set(question.spec.indicators), []
     is_free = not spec.distributions and not spec.with_zeros
     is_free &= not any(x.binds_numbers for x in question.statements.values())
-    for each in question.knowledge.restrictions:
-        if isinstance(each, Independent):
-            is_free &= any(map(indicators.issuperset, (each.left, each.right)))
-        else:
-            is_free &= isinstance(each, NoInteraction) and not indicators.isdisjoint(each.among)
+    is_free &= all(holds_if_idle(each, indicators) for each in question.knowledge.restrictions)
     if not is_free:
         raise UnsettledError("a family or a known statement may rule out completeness.")
     if not spec.nodes.keys() >= set(step.nodes):

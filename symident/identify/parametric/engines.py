@@ -49,7 +49,7 @@ from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.system import EquationSystem, system_of
 from symident.law.closed_form import kinks, quantities
 from symident.law.closed_form.quantities import Quantity
-from symident.model.constructs import understands
+from symident.model.constructs import Construct, understands
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
@@ -176,6 +176,23 @@ def solve(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Unsettled(_why_unsolved(reach, query))
 
 
+@understands(UNDERSTOOD | Construct.RESTRICTION)
+def solve_restricted(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Solve under restrictions that the equations leave out. A deficit would then prove nothing."""
+    if not question.knowledge.unlisted or facts.is_decided or question.using:
+        return
+    if not question.leaves_parameters_free:
+        raise UnsettledError("The independences or equal laws may restrict the parameters.")
+    system = system_of(question, facts.rng)
+    reduced = system.reduce(quantities.quantity(system.joint, question.query))
+    solution = routes.plainest(system, reduced[0].blocks) if reduced else None
+    if not reduced or not solution or not solution.reaches_goals:
+        raise UnsettledError("The laws that the restrictions identify do not give this query.")
+    proof, cautions = worded(system, question.query, solution, reduced[1])
+    yield proof
+    yield from cautions
+
+
 @understands(UNDERSTOOD)
 def relabelling(question: Question, facts: Facts) -> Iterator[Fact]:
     """Show a second value of a query on a latent, by giving its classes other labels."""
@@ -286,7 +303,7 @@ def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
             yield _dimensions(reach.system)
 
 
-SOLVING = (equations, rank, hidden_by_mechanism, deficit, solve)
+SOLVING = (equations, rank, hidden_by_mechanism, deficit, solve, solve_restricted)
 EXPLAINING = (counterexample, determined_combinations, by_functional_form)
 
 

@@ -44,7 +44,8 @@ from symident.law.tensor.joint import TensorLaw
 from symident.model import constructs, independence
 from symident.model.constructs import Construct
 from symident.model.expressions import grid
-from symident.model.queries import Conditional
+from symident.model.queries import Conditional, Knowledge
+from symident.model.query_reader import read_knowledge
 from symident.model.tables import Layout
 
 _MOST_SETS = 12
@@ -128,6 +129,13 @@ def from_observed_law(joint: ClosedFormLaw, rng: np.random.Generator) -> Density
     used = constructs.used(spec)
     if used & BEYOND_STEPS:
         systems = Rules(spec, [])
+    elif Construct.RESTRICTION in used:  # It may break a system's rank, but may give the law.
+        systems = Rules(spec, [])
+        systems.know(Knowledge(restrictions=read_knowledge(spec).restrictions))
+        systems.advance(conditions=False)
+        if systems.supply(Need(spec.variables)) is None:
+            for name in spec.variables:
+                systems.supply(Need((name,), spec.nodes[name].parents))
     else:
         systems = Rules(spec, _design_networks(joint, rng), allows_completeness(joint))
         systems.advance(conditions=False)
