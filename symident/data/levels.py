@@ -140,7 +140,7 @@ def _comparisons(statements: Sequence[str], name: str) -> list[tuple[str, str, s
     named = []
     for text in map(query_text.tidy, statements):
         try:
-            relations = query_text.parse(text).find_data("relation")
+            relations = query_text.parse(text, is_statement=True).find_data("relation")
         except InputError:  # It is reported when the query is read.
             continue
         for left, sign, right in (relation.children for relation in relations):

@@ -39,6 +39,10 @@ def scope(question: Question) -> str:
     parts += _positivity(spec)
     parts += [f"{quantity.text} known" for quantity in knowledge.quantities]
     parts += knowledge.stated
+    named = {name for statement in question.statements.values() for name in statement.names}
+    parts += [
+        f"{name} in {spec.intervals[name]}" for name in spec.outside_families if name in named
+    ]
     if query.counted:
         parts.append("labels count 0, 1, 2, ... in order")
     if query.constant is not None and str(query.constant) != query.text:

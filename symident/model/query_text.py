@@ -130,7 +130,10 @@ def parse(text: str, is_statement: bool = False) -> ParseTree:
         tree = _tree(text, is_statement)
     except (UnexpectedCharacters, UnexpectedToken) as error:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
-            raise InputError("This ends too soon. Close every ( and [.", text, len(text)) from None
+            advice = "Close every ( and [."
+            if re.search(r"(\|_?|[⊥⟂⫫])$", text) and "(" not in text:
+                advice = "Write an independence as A _||_ B | C."
+            raise InputError(f"This ends too soon. {advice}", text, len(text)) from None
         start = error.pos_in_stream or 0
         require_decimal_point(text, start)
         raise InputError(

@@ -49,6 +49,8 @@ class TermReader(EventReader):
         with self.pointing_at(tree):
             refuse_setting_part(self.spec.groups, [*self.do.levels, *self.do.values])
         conditions = self._conditions(given)
+        if not self._can_happen(conditions.levels):
+            raise self._impossible(tree)
         if head == "P":
             event = self._event(targets)
             integral = Integral(integrands.product(event.others), is_probability=True)

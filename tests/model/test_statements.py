@@ -195,6 +195,7 @@ def test_queries_name_groups_unions_and_latents_with_levels():
         (["P(A=1, C=0) = 0"], "A is no parent of C"),
         (["P(Y>0) = 1"], "needs levels for Y"),
         (["E[Y] = delta"], "delta is not declared"),
+        (["A _||_"], "Write an independence"),
         (["A _||_ Q"], "no node Q"),
         (["A _||_ B | A"], "named twice"),
         (["A _||_ B | Y=1"], "node that has levels"),
