@@ -16,6 +16,7 @@ from symident.model.functions import Phi, expit, is_share
 MAX_TERMS = 20_000
 MAX_TREE = 200_000
 MAX_SWITCHES = 6
+MAX_COUNTS = 12
 
 End = tuple[sympy.Expr, bool]
 """An end of a range, and whether it is reached."""
@@ -112,6 +113,21 @@ def _beyond_step(expr: sympy.Expr, x: sympy.Symbol) -> sympy.Expr | None:
     line = quadratic(test.gts - test.lts, x)
     is_step = line and line[2] == 0 and line[1].is_Rational and line[1] != 0
     return (test.gts - test.lts) / abs(line[1]) if line and is_step else None
+
+
+def mean_of_steps(
+    expr: sympy.Expr, x: sympy.Symbol, mass: Callable[[sympy.Expr], sympy.Expr]
+) -> sympy.Expr | None:
+    """Return the mean over a count of what is constant beyond a few small values, or None."""
+    tests = [test for test in expr.atoms(sympy.Rel) if test.has(x)]
+    if not all(test.lhs == x and test.rhs.is_Rational for test in tests):
+        return None
+    top = max([0, *(math.floor(test.rhs) + 1 for test in tests)])
+    last = expr.xreplace({test: test.subs(x, top) for test in tests})
+    if top > MAX_COUNTS or last.has(x):
+        return None
+    counts = map(sympy.Integer, range(top))
+    return last + sympy.Add(*((expr.xreplace({x: k}) - last) * mass(k) for k in counts))
 
 
 def support(density: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:

@@ -108,7 +108,9 @@ class Reader(query_text.TreeReader):
         """Return the linear predictor of a formula, with coefficients named prefix.term."""
         named = query_text.names_in(tree)
         copies = {name: r for name, r in self._copies.items() if r not in named}
-        sums = {name: (name, indicator) for name, indicator in copies.items()}
+        sums: dict[str, tuple[str, ...]] = {
+            name: (name, indicator) for name, indicator in copies.items()
+        }
         for group, members in self._groups.items():
             sums[group] = tuple(x for name in members for x in sums.get(name, (name,)))
         formula = Expansion(self.text, tree, sums)

@@ -207,6 +207,12 @@ class Densities:
             moments = {x: self.at(mean, state) for x, mean in zip(symbols, law.mean, strict=True)}
             moments[sympy.S.One] = 1 - sympy.Add(*atoms)
             return sympy.Add(*(factor * moments[shape] for shape, factor in terms.items()))
+        if law.kind == "count" and not law.points and self.spec.is_cut_off:
+            mean = closed_forms.mean_of_steps(
+                inner, symbols[0], lambda k: self.density(name, {**state, name: (k,)})
+            )
+            if mean is not None:
+                return mean
         # A density's integral is finite. A mean may not be, if an exponential changes the variance.
         laws = self.spec.distributions.values()
         grows = is_mean and any(x.has(sympy.exp) for f in laws for x in (*f.mean, *f.variance))

@@ -176,6 +176,7 @@ def _require_same_known(a: GivenLaw, b: GivenLaw, known: Query) -> None:
 
 def _require_equations(a: GivenLaw, b: GivenLaw) -> None:
     for law in a, b:
+        require(used(law.spec), UNDERSTOOD, "a pair of families", UnsettledError)
         knowledge = read_knowledge(law.spec)
         for inequality in knowledge.inequalities:
             margin = ball(closed_values.value(law, inequality.excess))
@@ -210,8 +211,6 @@ def _require_same_supports(a: GivenLaw, b: GivenLaw) -> None:
 
 
 def _require_same_observed_law(a: GivenLaw, b: GivenLaw) -> None:
-    for law in a, b:
-        require(used(law.spec), UNDERSTOOD, "a pair of families", UnsettledError)
     _require_same_supports(a, b)
     if Construct.SAMPLES in used(a.spec) | used(b.spec):
         if a.spec.samples != b.spec.samples or a.spec.indicator_of != b.spec.indicator_of:

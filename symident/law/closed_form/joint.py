@@ -366,6 +366,12 @@ class ClosedFormLaw(Law[sympy.Expr]):
                 moments[s] = self.at(mean, self.of_parents(name, state))
             return sympy.Add(*(factor * moments[shape] for shape, factor in terms.items()))
         result = self.density(name, state) * inner if distribution.normal else None
+        if distribution.kind == "count" and not distribution.points and self.spec.is_cut_off:
+            mean = closed_forms.mean_of_steps(
+                inner, symbols[0], lambda k: self.density(name, {**state, name: (k,)})
+            )
+            if mean is not None:
+                return mean
 
         def converges(variance: sympy.Expr) -> bool:
             return not may_diverge or self.domain.sign(variance) == 1

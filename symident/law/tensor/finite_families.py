@@ -240,10 +240,16 @@ class Restatement:
             taken = (0, 1) if is_entry else (chart.low, chart.high)
             self.is_exact &= bool(low <= taken[0] and taken[1] <= high)
         charted = {s: chart.parameter(s) for s, chart in design.charts.items()}
-        limits = {e for row in self._rows for e in row.positive if e not in row.formulas}
+        limits = {e for row in self._rows for e in row.positive if not _is_implied(e, row)}
         for limit in (limit for limit in limits if limit.has(*formulas)):
             self.is_exact &= bool(sympy.together(limit.xreplace(charted)).is_positive)
         self._formulas |= formulas
+
+
+def _is_implied(limit: Expr, row: Row) -> bool:
+    """Say whether a limit has the sign of an entry, as the gap between two ordinal cuts has."""
+    gap = 1 - sympy.exp(-limit)
+    return limit in row.formulas or any((formula / gap).is_positive for formula in row.formulas)
 
 
 def _uncertain_rows(spec: Spec) -> Iterator[Row]:

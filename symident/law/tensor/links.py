@@ -104,12 +104,17 @@ def _odds(row: Sequence[Expr]) -> list[Expr]:
     return [entry / row[0] for entry in row[1:]]
 
 
+def _cumulative_odds(row: Sequence[Expr]) -> list[Expr]:
+    return [sympy.Add(*row[:k]) / sympy.Add(*row[k:]) for k in range(1, len(row))]
+
+
 SCALES = (
     Scale(lambda row: [*row[1:]]),
     Scale(_odds, _POSITIVE, is_logarithmic=True),
     Scale(_odds, _PROPORTION, is_logarithmic=True),
     Scale(lambda row: [*row[1:]], _POSITIVE, is_logarithmic=True),
     Scale(lambda row: [*row[:-1]], _POSITIVE, is_logarithmic=True),
+    Scale(_cumulative_odds, _POSITIVE, is_logarithmic=True),
     Scale(lambda row: [probit(entry) for entry in row[1:]]),
     Scale(lambda row: [log(-log(entry)) for entry in row[:-1]]),
 )

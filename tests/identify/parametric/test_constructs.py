@@ -45,6 +45,7 @@ LISTED = {"samples": [{"sees": ["A", "B"], "given": "S=1"}]}
         ("Y; R_Y", SQUARE, {"known": "s > -1"}, "s", "local"),
         ("Y; R_Y", SQUARE, {"known": "s^2 <= 0"}, "s", "undecided"),
         ("Y -> S", {"Y": NORMAL, "S": "Bernoulli((Y > 0))"}, SELECTED, "m", "generic"),
+        ("Y -> S", {"Y": "Poisson(m)", "S": "Bernoulli((Y > 0))"}, SELECTED, "m", "generic"),
         ("Y -> S", {"Y": NORMAL}, SELECTED, "m", "undecided"),
         ("X -> Y -> S", {"Y": "Bernoulli(~ X)"}, CASE_CONTROL, "Y.X", "generic"),
         ("X -> Y -> S", {"Y": "Bernoulli(~ X)"}, CASE_CONTROL, "Y.intercept", "undecided"),
