@@ -95,7 +95,7 @@ class Closure:
             is_near = last.is_solved and (costs * np.abs(law - point)).max() <= _NEAR
             if is_near and cube.spec.samples:
                 # Where few units are selected, a small move can change all that a sample shows.
-                is_near = np.abs(cube.observed(law) - cube.observed(point)).max() <= _DRIFT
+                is_near = (np.abs(cube.observed(law) - cube.observed(point)) <= _DRIFT).all()
             if is_near and self._is_near_limit(last.logits):
                 return last.logits
         return None

@@ -88,7 +88,7 @@ def _constraints(question: Question, of_families: Collection[str]) -> Constraint
             f"Bounds need the value of the known quantity {knowledge.quantities[0].text}. Write an "
             "equation for each number that is known, such as P(Y=1) = 0.4."
         )
-    for restriction in knowledge.unlisted:
+    for restriction in (*knowledge.outlines, *knowledge.unlisted):
         if names := [name for name in restriction.nodes if name in spec.undeclared]:
             raise NotFiniteError(_needs_levels(restriction.text, names[0]))
         raise NotFiniteError(

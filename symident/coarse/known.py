@@ -30,7 +30,7 @@ def known_values(
     if not spec.has_statements:
         return {}, []
     knowledge = read_knowledge(spec)
-    others = (*knowledge.inequalities, *knowledge.unlisted)
+    others = (*knowledge.inequalities, *knowledge.unlisted, *knowledge.outlines)
     for text in (*knowledge.behind(each.text for each in others), *spec.free_parameters):
         raise InputError(
             f"{text} has no coarse form, which takes only equations in the model's own tables. "

@@ -250,7 +250,7 @@ def test_equations_with_a_positive_solution_are_not_merely_approached():
 
 
 def test_equations_that_ask_for_a_zero_only_together_are_met():
-    known = f"{missed(0, 0)} = {missed(0, 1)}", f"{missed(0, 0)} = 2*{missed(0, 1)}"
+    known = f"{missed(0, 0)} = {missed(0, 1)}", f"{missed(0, 0)}^2 = 4*{missed(0, 1)}^2"
     data = strata([[30, 10, 0], [20, 25, 13]])
     result = bounds(Model(GRAPH).with_levels(2), data, "P(Y=1 | Z=1)", known=known)
     assert result.observed_law.kind == "exact" and result.observed_law.in_model
@@ -261,11 +261,11 @@ def test_equations_that_ask_for_a_zero_only_together_are_met():
     ("families", "known"),
     [
         ({"Z": "Bernoulli(p)"}, ["a^2 = 0", "a*c = a*d"]),
-        ({"R_Y": "Bernoulli(~ Z + Y)"}, ["a = b", "a = 2*b"]),
-        ({}, ["a = b", "a = 1.000001*b", "a*c = b*d"]),
+        ({"R_Y": "Bernoulli(~ Z + Y)"}, ["a = b", "a^2 = 4*b^2"]),
+        ({}, ["a = b", "a^2 = 1.000002*b^2", "a*c = b*d"]),
         ({}, ["a = b", "a + a^9 = b", "a*c = b*d"]),
         ({}, ["a^2 = 0", "a/c = b/d", "a/d = b/c"]),
-        ({}, ["1000 + a = 1000", "a*c = a*d"]),
+        ({}, ["1000 + a^2 = 1000", "a*c = a*d"]),
     ],
 )
 def test_no_entry_is_cancelled_that_may_be_known_to_be_zero(families, known):
@@ -304,7 +304,7 @@ def test_an_entry_that_known_margins_make_zero_is_not_cancelled():
         ("sqrt(a/b) = exp(1/2)", math.e),
         ("(log(a) - log(b))/3 = 1/3", math.e),
         ("exp(2*log(a/b) + log(4)) = 1", 1 / 2),
-        ("a = -2*b", None),
+        ("a = -2*b^2", None),
         ("a + b = 1", None),
         ("log(a) = b", None),
         ("log(a) * log(b) = 1", None),

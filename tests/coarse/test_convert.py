@@ -71,11 +71,21 @@ def test_known_values_go_into_the_model():
         "not-car"
     }
     assert convert("P(R_Y=1|Y=0) = 1/2", graph="X -> Y -> R_Y").mechanism == "not-car"
-    for known in (["P(Y=1) = 0.3"], ["P(R_Y=1) = 0.5"], ["P(X=1) = 0.5", "P(X=0)^2 = 0.16"]):
+    for known in (["P(Y=1) = 0.3"], ["P(R_Y=1) = 0.5"], ["X _||_ Y"], ["P(Y=1) <= 0.3"]):
         with pytest.raises(InputError, match="has no coarse form"):
             convert(*known)
     logistic = symident.Model("X -> Y; R_Y", {"X": 2, "Y": "Bernoulli(~ X)"}, known=["Y.X = 0"])
     assert set(coarse.from_model(logistic).family.parameters) == {"P(X=1)", "Y.intercept"}
+
+
+def test_a_mechanism_converts_and_other_designs_are_refused():
+    levels = {"X": 2, "Y": 2}
+    problem = coarse.from_model(symident.Model("X -> Y; R_X; R_Y", levels, mechanism="mar"))
+    assert (problem.mechanism, problem.laws, problem.notes) == ("car", {}, ())
+    with pytest.raises(InputError, match="an indicator causes"):
+        coarse.from_model(symident.Model("X -> Y; R_Y -> Y", levels))
+    with pytest.raises(InputError, match="one sample"):
+        coarse.from_model(symident.Model("X -> Y", levels, samples=[{"given": "Y=1"}]))
 
 
 def test_data_go_with_a_latent_that_only_the_indicators_share():
