@@ -406,7 +406,7 @@ class Model:
         na : value, list or dict, optional
             Codes that mean missing, in every column or by column.
         known : str or list of str, optional
-            Equations that restrict the model, such as ``"OR(Y, R_Y) = 2"``.
+            Statements that restrict the model, such as ``"OR(Y, R_Y) <= 2"``.
         levels : int or dict, optional
             Levels for undeclared variables. Those left open are read from the data.
         against : str or bool, optional

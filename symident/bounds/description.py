@@ -120,7 +120,7 @@ def _fit(law: ObservedLaw) -> str:
         "The ranges leave out sampling error."
     )
     if law.on_boundary:
-        text += " The fit has a probability of 0 or 1, which can narrow a range to a point."
+        text += " The fit is on the model's boundary, which can narrow a range to a point."
     return text
 
 

@@ -66,7 +66,7 @@ class ObservedLaw:
     largest_change : float
         The most that a cell's probability differs from its share of the counts.
     on_boundary : bool
-        Whether the fit has a probability of 0 or 1.
+        Whether the fit has a probability of 0 or 1, or meets an inequality with equality.
     starts : int
         The number of starts from which the likelihood was maximised.
     in_model : bool

@@ -33,7 +33,7 @@ def know_margin(names: tuple[str, ...], whole: bool, spec: Spec) -> Edited:
 
 
 def know_parameter(name: str, spec: Spec) -> Edited:
-    if name not in spec.parameters:
+    if name not in (*spec.parameters, *spec.outside_families):
         raise InputError(f"The model has lost the parameter {name}.")
     return knowing(spec, [name], f"{name} comes from another study, or is varied over a range.")
 

@@ -14,7 +14,7 @@ from functools import cached_property
 from symident import budget
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.graphical import full_law
-from symident.identify import cut, planner, samples, screens
+from symident.identify import cut, means, planner, samples, screens
 from symident.identify.engine import Engine
 from symident.identify.facts import Continuum, F, Facts, Isolated, Unique
 from symident.identify.finite import engines as tables
@@ -108,8 +108,6 @@ class Screen:
             return not self._tables and not self.gap
         if self._by_graph:
             return True
-        if question.spec.samples and _look(question, Unique, samples.formula):
-            return True
         if algebra:
             solving = tables.pieces, tables.rank, tables.linear_systems, tables.identities
             return _look(question, Unique, *solving) is not None
@@ -137,7 +135,9 @@ class Screen:
 
     @cached_property
     def _by_graph(self) -> bool:
-        return _look(self.question, screens.Derivable, screens.by_graph) is not None
+        if _look(self.question, screens.Derivable, screens.by_graph):
+            return True
+        return _look(self.question, Unique, means.formula, samples.formula) is not None
 
     @cached_property
     def _by_engines(self) -> Facts:

@@ -64,7 +64,9 @@ def test_the_envelope_follows_the_edit():
 
 
 def test_a_term_goes_with_those_that_contain_it():
-    spec = changes(FORMULA, "drop")["Drop the term R_A:A from the mechanism, with those that contain it"]
+    spec = changes(FORMULA, "drop")[
+        "Drop the term R_A:A from the mechanism, with those that contain it"
+    ]
     assert spec.mechanism.text == "~ R_A*B + R_B*R_A"
 
 
