@@ -95,6 +95,15 @@ def pieces(
         raise
 
 
+def unsolved(piece: Piece, knowledge: Knowledge) -> tuple[Expr, ...]:
+    """Return rational expressions that are zero on a piece, to go with what it has `solved`."""
+    if piece.is_triangular:
+        return ()
+    if knowledge.unlisted:
+        raise UnsettledError("The restrictions have too many cells to be written as equations.")
+    return tuple(rational.zero_set(side) or side for _, side in knowledge.equations)
+
+
 def _rescaled(
     layout: Layout,
     knowledge: Knowledge,

@@ -14,7 +14,7 @@ from functools import reduce
 import numpy as np
 from flint import fmpz_mod_ctx, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
 
-from symident.algebra import polynomials, singular
+from symident.algebra import polynomials, restricted, singular
 from symident.algebra.quotients import Quotient, product
 from symident.algebra.rings import Array, Objects, residue
 from symident.checker.findings import Basis, Grade
@@ -40,7 +40,8 @@ _WITHOUT_RATIOS = Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.ZE
 def check(model: Sampler, found: Bools, in_ratios: bool, up_to: Sequence[Labels] = ()) -> Basis:
     """With `up_to`, the query and the inequalities' slacks may be those of these relabellings."""
     sides = slacks(model.question.knowledge) if up_to else []
-    layout, parts = model.layout, (*model.known, *model.query.parts, *sides)
+    unsolved = restricted.unsolved(model.piece, model.question.knowledge)
+    layout, parts = model.layout, (*model.known, *unsolved, *model.query.parts, *sides)
     spec, count = layout.spec, int(np.count_nonzero(~found))
     if not singular.available():
         raise UnsettledError("the Groebner basis cannot be computed again without Singular.")
@@ -57,7 +58,8 @@ def check(model: Sampler, found: Bools, in_ratios: bool, up_to: Sequence[Labels]
 
     degree = 2 * len(spec.nodes) * max([1, *map(ex.degree, parts)])
     degree *= 1 + len(up_to) * len(parts)
-    unknowns, size = count + len(model.piece.relations), model.complexity(parts) * layout.size**2
+    unknowns = count + len(model.piece.solved) + len(unsolved)
+    size = model.complexity(parts) * layout.size**2
     if not singular.confirmed(holds, unknowns, degree, size, np.random.default_rng()):
         raise UnsettledError("a Groebner basis leaves complex solutions with other values.")
     how = "Singular was run again, on the checker's own equations"
@@ -89,11 +91,11 @@ class _Fibre:
         else:
             for shown in (each for each in observations(model.layout) if each.nodes):
                 self._show(shown)
-        for part in model.known:
+        for part in model.known + restricted.unsolved(model.piece, model.question.knowledge):
             difference, divisor = self._difference(part)
             self.equations.append(difference)
             self.nonzero.append(divisor)
-        for relation in model.piece.relations:
+        for relation in model.piece.solved:
             self.equations.append(self._at_second(relation.terms))
             self.nonzero.append(self._at_second(relation.slope))
         if up_to:

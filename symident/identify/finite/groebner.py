@@ -19,7 +19,7 @@ import numpy as np
 from flint import fmpz_mod_ctx, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
 from numpy.random import Generator
 
-from symident.algebra import contraction, polynomials, singular
+from symident.algebra import contraction, polynomials, restricted, singular
 from symident.algebra.contraction import Factor
 from symident.algebra.quotients import product
 from symident.algebra.rings import Array, Objects, residue
@@ -55,7 +55,8 @@ def require_unique(
     sizes = layout.shape(tuple({layout.owners[i] for i in np.flatnonzero(~held)}))
     if count > MAX_UNKNOWNS or math.prod(2 * size - 1 for size in sizes) > MAX_TERMS:
         raise UnsettledError(f"The {count} unsolved entries are too many for a Groebner basis.")
-    parts = evidence.knowledge.parts + query.parts
+    unsolved = restricted.unsolved(evidence.piece, evidence.knowledge)
+    parts = evidence.knowledge.parts + unsolved + query.parts
     parts += tuple(slacks(evidence.knowledge)) if up_to else ()
     degree = len(layout.spec.nodes) * max([2, *(2 * expressions.degree(part) for part in parts)])
     degree *= 1 + len(up_to) * len(parts)
@@ -64,7 +65,7 @@ def require_unique(
     def holds(prime: int) -> bool:
         return _Fibre(evidence, held, prime, rng).fixes(query, up_to)
 
-    unknowns = count + len(evidence.piece.relations)
+    unknowns = count + len(evidence.piece.solved) + len(unsolved)
     if not singular.confirmed(holds, unknowns, degree, size * layout.size**2, rng):
         raise UnsettledError(
             "A Groebner basis leaves complex solutions with other values, which may be valid at "
@@ -104,7 +105,8 @@ class _Fibre:
 
     def fixes(self, query: Query, up_to: Sequence[Labels]) -> bool:
         spec = self.layout.spec
-        known, relations = self.evidence.knowledge.parts, self.evidence.piece.relations
+        piece, knowledge = self.evidence.piece, self.evidence.knowledge
+        known, relations = knowledge.parts + restricted.unsolved(piece, knowledge), piece.solved
         if up_to or not has_ratios(spec):
             for shown in self.evidence.observations:
                 self._show(shown)
