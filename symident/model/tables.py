@@ -26,6 +26,7 @@ from symident.model.names import listing, probability, quoted
 from symident.model.queries import Knowledge
 from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
+from symident.model.restrictions import Inequality
 from symident.model.spec import Node, Spec
 
 MAX_PARAMETERS = 20_000
@@ -97,10 +98,7 @@ class Layout:
         self.size = 0
         """The number of parameters."""
         self.tables: dict[str, Table] = {}
-        knowledge = read_knowledge(spec) if spec.known else Knowledge()
-        self.inequalities = knowledge.inequalities
-        """What a valid law must meet, besides having positive entries."""
-        self.intervened = _intervened(spec, knowledge, asked)
+        self.intervened = _intervened(spec, asked) if spec.with_zeros else frozenset[str]()
         """The nodes with zeros that may be set from outside."""
         self._refuse_if_large()
         if any(node.zeros for node in spec.nodes.values()):
@@ -122,6 +120,11 @@ class Layout:
     def of(cls, question: Question) -> "Layout":
         """Return the layout of a question's model, with the rows that its query can reach."""
         return cls(question.spec, (expr for _, expr in question.query.cells))
+
+    @cached_property
+    def inequalities(self) -> tuple[Inequality, ...]:
+        """What a valid law must meet, besides having positive entries."""
+        return _knowledge(self.spec).inequalities
 
     @cached_property
     def rows(self) -> list[list[int]]:
@@ -298,9 +301,16 @@ def _rest(
     return marks
 
 
-def _intervened(spec: Spec, knowledge: Knowledge, asked: Iterable[Expr]) -> frozenset[str]:
-    if not spec.with_zeros:
-        return frozenset()
+def _knowledge(spec: Spec) -> Knowledge:
+    """Tables that stand in for families or open nodes may be unable to say what was known."""
+    try:
+        return read_knowledge(spec) if spec.known else Knowledge()
+    except InputError:
+        return Knowledge()
+
+
+def _intervened(spec: Spec, asked: Iterable[Expr]) -> frozenset[str]:
+    knowledge = _knowledge(spec)
     exprs = [*asked, *(expr for quantity in knowledge.quantities for _, expr in quantity.cells)]
     exprs += [difference for _, difference in knowledge.equations]
     exprs += [inequality.excess for inequality in knowledge.inequalities]

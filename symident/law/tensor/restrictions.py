@@ -36,7 +36,7 @@ def inhabited_first(
 ) -> list[EvidenceMap]:
     """Return the evidence map on each piece of the model, first one that has a valid law."""
     components = pieces(layout, knowledge)
-    for inequality in layout.inequalities:
+    for inequality in (each for each in layout.inequalities if each in knowledge.inequalities):
         if all(_never_holds(layout, piece, inequality, rng) for piece in components):
             (statement,) = knowledge.behind([inequality.text])
             raise InputError(
