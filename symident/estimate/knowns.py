@@ -30,13 +30,13 @@ def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
         return spec, []
     knowledge = read_knowledge(spec)
     equations, notes = list(knowledge.stated), []
-    stated = [known.names for known in statements(spec).values() if known.is_equation]
-    solved = set[str]().union(*stated)
+    stated = [known for known in statements(spec).values() if known.is_equation]
+    solved = {name for known in stated for name in known.names}
     values = {_bare(str(key)): value for key, value in spec.values.items()}
     for quantity in knowledge.quantities:
         text = quantity.text
         if text in spec.outside_families:  # The equation that defines it gives it no value.
-            if quantity.names in stated:
+            if text in map(parameter_set_by, stated):
                 continue
         elif quantity.names <= solved and (text in spec.parameters or solved - {*spec.parameters}):
             continue
@@ -49,6 +49,12 @@ def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
                 f'--known "{_example(spec, quantity)} = 0.5".'
             )
     return settled(replace(spec, known=tuple(equations))), notes
+
+
+def parameter_set_by(statement: Query) -> str | None:
+    """Return the one name in a known equation such as a = 2, as it is typed."""
+    words = set(statement.syntax.words) if statement.syntax and statement.is_equation else set()
+    return words.pop() if len(words) == 1 else None
 
 
 def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:

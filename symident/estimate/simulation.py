@@ -169,14 +169,8 @@ def with_values(spec: Spec, values: Mapping[str, Any]) -> Spec:
 
 def _is_replaced(spec: Spec, statement: str, given: Collection[str]) -> bool:
     """Say whether a known statement sets a parameter that is now given another value."""
-    if not given:
-        return False
-    stated = statements(spec)[statement]
-    if not stated.is_equation or len(stated.names) != 1:
-        return False
-    return any(
-        unspaced(name) in given for name in stated.names & {*spec.parameters, *spec.intervals}
-    )
+    name = knowns.parameter_set_by(statements(spec)[statement])
+    return name in (*spec.parameters, *spec.intervals) and unspaced(str(name)) in given
 
 
 def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:

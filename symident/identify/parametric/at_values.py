@@ -36,7 +36,9 @@ from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.results import Verdict
 
-_WITH_ERRORS = Construct.INEQUALITY | Construct.LATENT_QUERY
+_WITH_ERRORS = ~(
+    Construct.RESTRICTION | Construct.OUTLINE | Construct.FUNCTION | Construct.FREE_PARAMETER
+)
 _NO_SECOND_LAW = "No second law was shown to fit the data of these values"
 
 

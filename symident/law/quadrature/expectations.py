@@ -40,6 +40,8 @@ class Region:
     integrand: sympy.Expr
     samples: tuple[int, ...] = ()
     """Of a model's `[[samples]]`, those whose rows the covariates run over."""
+    margins: tuple[sympy.Expr, ...] = ()
+    """For each heavy tail, its index less the integrand's degree. At 0 the sum is infinite."""
 
 
 def cells(spec: Spec, query: Query) -> list[tuple[str, Expr]] | None:
@@ -104,8 +106,14 @@ def _shortened(model: QuadratureLaw, region: Region, named: Iterable[str]) -> Re
     """Put a family's mean in place of a sum over a last node in which the integrand is linear."""
     nodes, integrand = list(region.nodes), region.integrand
     held = {*named, *dict(region.at), *model.spec.with_zeros}
+    margins = []
     for name in reversed(region.nodes):
         law, symbols = model.spec.distributions.get(name), components(model.spec.nodes[name])
+        if law and law.tail_index != sympy.oo and integrand.has(*symbols):
+            if not all(s.name in model.index for s in law.tail_index.free_symbols):
+                continue
+            if name not in dict(region.at) and integrand.is_polynomial(*symbols):
+                margins.append(law.tail_index - sympy.degree(integrand, symbols[0]))
         if not law or name in held or any(name in model.parents[other] for other in nodes):
             continue
         if _degree(integrand, set(symbols)) <= 1:
@@ -113,7 +121,7 @@ def _shortened(model: QuadratureLaw, region: Region, named: Iterable[str]) -> Re
             means = (sympy.S(mean).xreplace(fixed) for mean in law.mean)
             integrand = integrand.xreplace(dict(zip(symbols, means, strict=True)))
             nodes.remove(name)
-    return replace(region, nodes=tuple(nodes), integrand=integrand)
+    return replace(region, nodes=tuple(nodes), integrand=integrand, margins=tuple(margins))
 
 
 def _degree(expr: sympy.Expr, symbols: set[sympy.Symbol]) -> int:

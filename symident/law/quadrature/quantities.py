@@ -109,7 +109,7 @@ class _Sum:
         }
         self.completions = Completions(model, values, active, size, settings, region.integrand)
         self.integrand = Formula(region.integrand, model.index)
-        self.diverges = False
+        self.diverges, self.margins = False, [Formula(x, model.index) for x in region.margins]
         self.level, self._done = _FIRST_LEVEL, (b"", 0)
         while self.level and self.completions.count(self.level + 1) > _MOST_ROWS // 10:
             self.level -= 1
@@ -154,11 +154,12 @@ class _Sum:
     def at(self, theta: Floats, width: int) -> dict[Event, Differentiated]:
         """Return each sum, with one vector of its gradient and then each unit's effect on it."""
         self.compute(theta)
+        diverges = self.diverges or any(x.value(theta, {}) <= 0 for x in self.margins)
         sums: dict[Event, Differentiated] = {}
         for event, terms, gradient in zip(self.events, self.terms, self.gradients, strict=True):
             value, vector = np.float64(terms @ self.shares), np.zeros(width)
             vector[: len(gradient)] = gradient
             if self.which is not None:
                 vector[len(gradient) + self.rows] = (terms[self.which] - value) / self.mass
-            sums[event] = np.nan if self.diverges else value, vector
+            sums[event] = np.nan if diverges else value, vector
         return sums
