@@ -249,7 +249,7 @@ def test_a_method_says_what_it_cannot_use():
         (["--grid", "gamma"], "Write a grid"),
         (["--grid", "gamma=1,"], "Write a grid"),
         (["--grid", "gamma=1,two"], "must be a number"),
-        (["--grid", "gamma=-1"], "outside the model"),
+        (["--grid", "gamma=-1"], "satisfies gamma = -1"),
         (["--bootstrap", "3"], "20"),
         (["--query", "P(Q)"], "no node Q"),
     ],
