@@ -93,7 +93,7 @@ def valid(spec: Spec, queries: Sequence[Query]) -> str | None:
     """Return the default: the likelihood if there is one, else the method that assumes least."""
     has_likelihood = no_likelihood(spec) is None
     # Restrictions that make a mechanism ignorable need not be fitted, unless it is asked about.
-    is_asked = any(name in spec.indicators for query in queries for name in query.nodes)
+    is_asked = any(name not in spec.variables for query in queries for name in query.nodes)
     if has_likelihood and (is_asked or not spec.indicators or not constraints.binding(spec)):
         return "mle"
     if justification.ignorable(spec) and no_likelihood(spec, "ignorable") is None:

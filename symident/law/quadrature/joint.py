@@ -85,7 +85,8 @@ class QuadratureLaw(Law[Estimand]):
         self.tables = [table for table in tables if table.parameters.size]
         self.has_zeros = any(factor.has_zeros for factor in self.factors.values())
         self.unrestricted = tuple(name for name in self.nodes if name not in self.factors)
-        covariates = (name for name in self.unrestricted if name in spec.variables)
+        causes = independence.closure(self.parents, spec.variables)
+        covariates = (name for name in self.unrestricted if name in causes)
         self.empirical = spec.ordered(independence.closure(self.parents, covariates))
         """The covariates whose joint law is that of the sample."""
 
