@@ -77,7 +77,8 @@ def ordering(evidence: EvidenceMap, query: Query, rng: np.random.Generator) -> O
             count = len(sides)
             other = Relabelling(other.labels, weights[:count], weights[count:-1], weights[-1])
         others.append(other)
-    return OrderedLabels(tuple(others)) if 0 < len(others) <= _MOST_RELABELLINGS else None
+    is_needed = any(other.first for other in others)
+    return OrderedLabels(tuple(others)) if is_needed and len(others) <= _MOST_RELABELLINGS else None
 
 
 def _keeps_knowledge(evidence: EvidenceMap, law: TensorLaw, labels: Labels) -> bool:
