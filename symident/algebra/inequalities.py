@@ -106,7 +106,7 @@ def roots_inside(
     for margin in _MARGINS if len(free) and inequalities else ():
         starts, _ = batch_roots(partial(both, margin), room, starts, free, _STEPS)
         with np.errstate(all="ignore"):
-            is_inside = ~next(short(0, starts)).any(axis=1)
+            is_inside = np.asarray(~next(short(0, starts)).any(axis=1))
         yield starts, is_inside
 
 

@@ -20,7 +20,7 @@ from symident.algebra.binomials import Balance, Binomial
 from symident.algebra.polynomials import Polynomials
 from symident.algebra.quotients import product
 from symident.algebra.retractions import MAX_CELLS, Block, Retraction, enclosing
-from symident.algebra.rings import RATIONALS
+from symident.algebra.rings import RATIONALS, Residues
 from symident.algebra.scalings import Sums
 from symident.algebra.shifts import Exchange, Shift
 from symident.algebra.varieties import Piece, Relation
@@ -198,9 +198,9 @@ def _triangular(retraction: Retraction, size: int) -> tuple[Relation, ...]:
     point = np.ones((size, 1), dtype=np.int64)
     point[block.entries] = drawn[..., 0]
     piece = varieties.through(polynomials, ring, residues, point)
-    for _ in range(2):
-        residues, _ = retraction.random_point()
-        point = piece.complete(residues, residues.draw(np.random.default_rng(), size, 1))
+    rng = np.random.default_rng()
+    for residues in (Residues.random(rng), Residues.random(rng)):
+        point = piece.complete(residues, residues.draw(rng, size, 1))
         if retraction.measure(residues, point, gradient=False)[0].any():
             raise UnsettledError
     if piece.codimension != retraction.codimension:

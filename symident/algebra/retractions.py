@@ -14,9 +14,10 @@ from functools import cached_property, reduce
 import numpy as np
 
 from symident.algebra.binomials import Binomial, Cases
+from symident.algebra.degrees import Products, size_over_one_denominator
+from symident.algebra.duals import Duals
 from symident.algebra.rings import Array, Residues, Ring, chance_of_zero
 from symident.algebra.scalings import Equation, Ratios, Scalings, Sum, Sums
-from symident.algebra.shadows import Duals, Products, size_over_one_denominator
 from symident.algebra.shifts import Shift
 from symident.errors import UnsettledError
 from symident.model.expressions import Names

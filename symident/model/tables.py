@@ -60,7 +60,7 @@ class Table:
     @cached_property
     def positive(self) -> NDArray[np.bool_]:
         """Marks the entries that are not 0. A row that is never reached has a 1 at its `rest`."""
-        return (self.index != ZERO) | self.rest
+        return np.asarray((self.index != ZERO) | self.rest)
 
     @cached_property
     def rows(self) -> list[list[int]]:
@@ -212,7 +212,7 @@ class Layout:
     def names(self) -> tuple[str, ...]:
         """The name of each parameter."""
         return tuple(
-            self.entry_name(name, cell)
+            self.entry_name(name, tuple(cell))
             for name in self.spec.nodes
             for cell in np.argwhere(self.tables[name].index >= 0).tolist()
         )

@@ -17,6 +17,7 @@ from fractions import Fraction
 from functools import lru_cache, partial
 
 import numpy as np
+from flint import fmpq_mpoly
 
 from symident.algebra import inequalities, linear, restricted, varieties
 from symident.algebra.polynomials import Polynomials
@@ -65,8 +66,8 @@ def _split(layout: Layout, knowledge: Knowledge) -> restricted.Split:
             found = restricted.pieces(
                 layout, knowledge, partial(_tables_of, layout), partial(_decomposed, layout)
             )
-        except InputError:
-            raise UnsettledError("no law of the model satisfies the known equations.") from None
+        except InputError as error:
+            raise UnsettledError(f"the known equations cannot be solved. {error}") from None
         _require_component(layout, found)
     if not any(holds_a_law(layout, piece) for piece in largest(found.pieces)):
         raise UnsettledError("no law was found that satisfies the known equations.")
@@ -126,13 +127,14 @@ def _decomposed(layout: Layout, equations: Sequence[Known]) -> list[Piece]:
         row for row in layout.rows if row not in rows
     ):  # These cancel, so any value serves.
         point[row] = ring.array([Fraction(1, len(row) + 1)])
-    law, positive = Law(layout, ring, point), []
+    law = Law(layout, ring, point)
+    positive: list[fmpq_mpoly] = []
 
     def leaf(term: Expr) -> Quotient:
         if isinstance(term, Fraction):
             return Quotient(ring.number(term), one)
         means = [law.mean(mean) * one for mean in law.means_in(term)]
-        positive.extend(means if ex.is_probability(term) else [])
+        positive.extend(mean for mean in means if ex.is_probability(term) and not mean.is_zero())
         return Quotient(*[*means, one][:2]).cancelled()
 
     ratios = [ex.interpret(side, leaf, ex.arithmetic).cancelled() for side in _sides(equations)]

@@ -6,8 +6,8 @@ from functools import reduce
 
 import numpy as np
 
+from symident.algebra.duals import Duals
 from symident.algebra.rings import Array, Ring
-from symident.algebra.shadows import Duals
 from symident.checker.tables.law import Law
 from symident.checker.tables.sums import Scope
 from symident.errors import UnsettledError

@@ -35,7 +35,8 @@ def small_point(layout: Layout, rng: np.random.Generator, spread: int, ties: flo
         picks = rng.permutation(len(pool)).take(range(math.prod(shape)), mode="wrap")
         rng.shuffle(picks)
         chosen = np.full(parents, picks.reshape(shape)).ravel().tolist()
-        lines, marks = (each.reshape(-1, size).tolist() for each in (table.index, table.positive))
+        lines = table.index.reshape(-1, size).tolist()
+        marks = table.positive.reshape(-1, size).tolist()
         for indices, positive, pick in zip(lines, marks, chosen, strict=True):
             total = None if all(positive) else sum(itertools.compress(pool[pick], positive))
             for i, value in zip(indices, pool[pick], strict=True):

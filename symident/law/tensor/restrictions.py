@@ -115,7 +115,8 @@ def _decomposed(layout: Layout, knowledge: Knowledge, known: Sequence[Known]) ->
     rows = [row for name in _tables_in(layout, totals) for row in layout.tables[name].rows]
     ring = Polynomials([i for row in rows for i in row])
     law = Quotients(TensorLaw(layout.tables, ring, ring.point(layout.size)), cancel=True)
-    positive = [law.total(total).above for total in totals if total.integrand == 1]
+    chances = (law.total(total).above for total in totals if total.integrand == 1)
+    positive = [chance for chance in chances if not chance.is_zero()]
     ratios = [law.value(part) for part in parts]
     equations = [ratio.above for ratio in ratios]
     components = None
