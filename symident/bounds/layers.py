@@ -298,7 +298,9 @@ def _shares(cube: Cube, masses: Masses) -> TargetLaw:
     totals = [Fraction(0)] * len(places)
     for block in blocks_of(cube):
         held = cube.cells[block.cells]
-        totals[block.cells] = [sum((masses[c] for c in held if c in masses), Fraction(0))] * len(held)
+        totals[block.cells] = [sum((masses[c] for c in held if c in masses), Fraction(0))] * len(
+            held
+        )
     values = [float(mass / totals[places[cell]]) for cell, mass in masses.items()]
     everyone = sum(masses.values())
     weights = np.array([float(total / everyone) for total in totals])

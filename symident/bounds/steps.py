@@ -276,7 +276,18 @@ class _Recorder(Law[_Sum]):
                 return self._simplified(effects.expanded(self.spec, part))
             return self._reduced(part) if isinstance(part, Prob) else part
 
-        return ex.interpret(expr, leaf, lambda op, args: Apply(op, tuple(args)), self._cross_ratio)
+        return ex.interpret(expr, leaf, self._applied, self._cross_ratio)
+
+    def _applied(self, op: str, args: list[Expr]) -> Expr:
+        """Turn a ratio of chances of selection round by Bayes' rule, so that the share of units
+        selected cancels. It may be as near 0 as one likes."""
+        match args:
+            case [Prob(event, first), Prob(other, second)] if op == "/" and event == other:
+                is_apart = dict(event).keys().isdisjoint(dict(first + second))
+                if first and second and is_apart and Population((), event) in self._populations:
+                    selected = Apply("/", (Prob(first, event), Prob(second, event)))
+                    return Apply("*", (selected, Apply("/", (Prob(second), Prob(first)))))
+        return Apply(op, tuple(args))
 
     def _cross_ratio(self, odds_ratio: Apply) -> Expr:
         for form in odds_ratio.args:

@@ -46,6 +46,7 @@ def test_files_that_disagree_are_pooled_by_their_sizes():
 
 def test_case_control_data_give_the_odds_ratio_and_bound_the_risks():
     assert_range(bounds(CASE_CONTROL, EXPOSURES, "OR(X, Y)"), 4.5, 4.5, 1e-6)
+    assert_range(bounds(CASE_CONTROL, EXPOSURES, "P(Y=1 | X=1) / P(Y=1 | X=0)"), 1, 4.5)
     result = bounds(CASE_CONTROL, EXPOSURES, "P(Y=1 | X=1)", known="0.01 <= P(Y=1) <= 0.1")
     low, high = (0.6 * p / (0.6 * p + 0.25 * (1 - p)) for p in (0.01, 0.1))
     assert_range(result, low + 1e-9, high - 1e-9)
