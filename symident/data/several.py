@@ -26,7 +26,7 @@ def tables_by_name(source: Source) -> dict[str, Source]:
         is_table = isinstance(value, str | os.PathLike | pd.DataFrame | DataTable)
         if not (is_table or (isinstance(value, Mapping) and any(map(np.ndim, value.values())))):
             return {}
-        tables[str(name)] = value  # type: ignore[assignment]
+        tables[str(name)] = value
     return tables
 
 
@@ -43,7 +43,7 @@ def open_samples(spec: Spec, source: Source, amounts: Sequence[str]) -> DataTabl
         names = [c for name in spec.nodes for c in spec.nodes[name].components]
         whole = read_table(source, [SAMPLE_COLUMN, *names, *amounts])
         parts, notes = _split(spec, whole)
-    frames, labels = [], {}
+    frames, labels = [], dict[str, Mapping[object, str]]()
     for design in spec.samples:
         part = parts[design.name]
         with blaming(design):

@@ -48,6 +48,7 @@ class Influence(Weighted):
     method, evidence = "eif", "the target law"
 
     def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
+        spec = justification.without_idle_censoring(spec)
         super().__init__(spec)
         self.first, self.second = justification.permutation(spec)
         if spec.known and justification.without_mechanism(spec).known:

@@ -10,7 +10,7 @@ Each function returns how the estimator applies, or raises `UnjustifiedError` wi
   the earlier variable, and the earlier indicator only on the other variable.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,7 +21,8 @@ from symident.errors import LimitError, UnjustifiedError
 from symident.estimate.space import known_values
 from symident.identify import selection
 from symident.identify.selection.restrictions import Restrictions
-from symident.law.quadrature.designs import recorded
+from symident.law.base import totals_in
+from symident.law.quadrature.designs import above, recorded
 from symident.law.quadrature.joint import numeric
 from symident.model import independence
 from symident.model.arguments import components
@@ -29,7 +30,7 @@ from symident.model.expressions import Apply, Prob
 from symident.model.functions import symbol
 from symident.model.independence import gates
 from symident.model.names import listing
-from symident.model.queries import assignments
+from symident.model.queries import Query, assignments
 from symident.model.query_reader import read_knowledge, statements
 from symident.model.restrictions import Independent, SameLaw
 from symident.model.shorthands import implied
@@ -125,6 +126,49 @@ def permutation(spec: Spec) -> tuple[str | None, str]:
         else:
             return first, second
     raise UnjustifiedError(reasons[0])
+
+
+def without_idle_censoring(spec: Spec) -> Spec:
+    """Return the model with no edge to a lone indicator from what it hides, if that is idle."""
+    if len(spec.indicators) != 1 or not read_knowledge(spec).restrictions:
+        return spec
+    node = spec.nodes[spec.indicators[0]]
+    if node.family or node.zeros or not is_at_random(spec):
+        return spec
+    parents = tuple(name for name in node.parents if name not in node.indicates)
+    nodes = {**spec.nodes, node.name: replace(node, parents=parents, undrawn=())}
+    return replace(spec, nodes=nodes, mechanism=None)
+
+
+def without_idle_latents(spec: Spec, queries: Sequence[Query]) -> Spec:
+    """Return the model less each open latent that confounds nothing in the samples or the queries.
+
+    If an experiment sets T, the latent of T <-> Y acts on Y alone, whose free law absorbs it.
+    """
+    if not spec.samples or spec.has_statements or not spec.latents:
+        return spec
+    parents = independence.parents_of(spec)
+    worlds = [above(spec, design, recorded(spec, design)) for design in spec.samples]
+    for query in queries:
+        worlds.append(independence.closure(parents, query.law))
+        for total in totals_in(expr for _, expr in query.cells):
+            do = () if total.crossing else dict(total.do)
+            cut = independence.without_edges_into(parents, do)
+            worlds.append(independence.closure(cut, total.targets + total.given).difference(do))
+    children, named = independence.children_of(parents), {n for q in queries for n in q.nodes}
+    idle = {
+        name
+        for name in spec.latents
+        if not (spec.nodes[name].levels or parents[name] or name in named)
+        and spec.distributions.keys().isdisjoint([name, *children[name]])
+        and all(len(world.intersection(children[name])) < 2 for world in worlds)
+    }
+    nodes = {
+        name: replace(node, parents=tuple(p for p in node.parents if p not in idle))
+        for name, node in spec.nodes.items()
+        if name not in idle
+    }
+    return replace(spec, nodes=nodes)
 
 
 def are_surely_seen(spec: Spec) -> bool:

@@ -103,7 +103,7 @@ class MeanEquations(Weighted):
         """
         count = len(self.equations)
         for _ in range(_STEPS):
-            totals = {total: (row @ atoms, row) for total, row in sums.items()}
+            totals = {total: (np.float64(row @ atoms), row) for total, row in sums.items()}
             point = Evaluated(totals, np.empty(0), np.empty(0), len(atoms))
             values, gradients = map(
                 np.array, zip(*(f(point) for f in self._estimands), strict=True)
@@ -143,4 +143,4 @@ class MeanEquations(Weighted):
 
 def _within(event: Event, levels: dict[str, Floats], size: int) -> Bools:
     tests = [np.isin(levels[name], allowed) for name, allowed in event]
-    return np.logical_and.reduce([np.ones(size, bool), *tests])
+    return np.asarray(np.logical_and.reduce([np.ones(size, bool), *tests]))

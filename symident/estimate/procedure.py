@@ -14,13 +14,14 @@ from symident.errors import UnjustifiedError
 from symident.estimate import bootstrap, knowns, methods, mle
 from symident.estimate.estimates import Estimate, Estimates, OtherSolution
 from symident.estimate.fits import Fit
-from symident.estimate.justification import without_mechanism
+from symident.estimate.justification import without_idle_latents, without_mechanism
 from symident.estimate.precheck import Precheck, not_identified
 from symident.estimate.space import known_values
 from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric
 from symident.model.names import listing
 from symident.model.queries import Query
+from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
@@ -54,6 +55,8 @@ class Procedure:
         """The queries come as text, since the method decides which model they are read in."""
         self.settings, self.method = settings, settings.method
         spec = without_mechanism(spec) if self.method == "oracle" else spec
+        if spec.samples and spec.latents:
+            spec = without_idle_latents(spec, [read_query(spec, text) for text in texts])
         self.spec, self.notes = knowns.valued(spec, self.method not in ("pairwise", "eif"))
         self.precheck = Precheck(_question(self.spec, texts[0]), settings.seconds)
         self.withheld: dict[str, str] = {}

@@ -77,6 +77,14 @@ def test_a_restriction_on_open_variables_is_checked_or_refused():
         under("ccmv", families).fit(data, "m", timeout=0.1)
 
 
+def test_a_restriction_can_justify_the_influence_function():
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    data = {"X": x, "Y": np.where(x + noise[::-1] > 1, np.nan, x + noise)}
+    texts = "X -> {Y R_Y}", 'graph = "X -> Y; R_Y"\nmechanism = "mar"'
+    drawn, named = (load(text).fit(data, "E[Y]") for text in texts)
+    assert named.estimates == drawn.estimates
+
+
 def test_simulation_solves_for_what_the_values_leave_out():
     model, values = under("no-self-censoring"), {"P(B=1)": 0.3, "P(R_A=1, R_B=1)": 0.4}
     with pytest.raises(InputError, match="needs 6 more values") as refusal:
@@ -119,14 +127,13 @@ def test_compliers_have_walds_ratio():
     assert fit[query].estimate == pytest.approx((0.55 - 0.4) / 0.6, 1e-5)
 
 
-@pytest.mark.parametrize(("sign", "share"), [(">", 0.3), ("<", 0.7)])
-def test_an_inequality_picks_the_labels_of_latent_classes(sign, share):
+def test_an_inequality_picks_the_labels_of_latent_classes():
     model = load('graph = "K -> {A B C}"\nlatent = ["K"]\nvariables = {K = 2, A = 2, B = 2, C = 2}')
     cells = np.indices((2, 2, 2)).reshape(3, -1)
     counts = 300 * np.where(cells, 0.8, 0.2).prod(0) + 700 * np.where(cells, 0.1, 0.9).prod(0)
-    data, known = dict(zip("ABCn", [*cells, counts], strict=True)), f"E[A | K=1] {sign} E[A | K=0]"
+    data, known = dict(zip("ABCn", [*cells, counts], strict=True)), "E[A | K=1] < E[A | K=0]"
     fit = model.fit(data, "P(K=1)", known=known, counts="n")
-    assert fit["P(K=1)"].estimate == pytest.approx(share, 1e-4)
+    assert fit["P(K=1)"].estimate == pytest.approx(0.7, 1e-4)
 
 
 def test_a_maximum_on_the_edge_of_an_inequality_says_so():

@@ -77,7 +77,7 @@ def test_a_truncated_regression_is_fitted_given_its_covariate():
 
 
 def test_a_trial_is_standardised_to_a_survey():
-    fit = load(TRIAL).fit(TABLES, counts="n")
+    fit = load(TRIAL.replace("; T -> Y", "; T -> Y; T <-> Y")).fit(TABLES, counts="n")
     variance = 0.25**2 * 0.16 / 50 + 0.75**2 * 0.24 / 20 + 0.4**2 * 0.25 * 0.75 / 400
     fitted = fit["P(Y=1 | do(T=1))"]
     assert [fitted.estimate, fitted.se] == pytest.approx([0.5, variance**0.5], 1e-4)

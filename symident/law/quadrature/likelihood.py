@@ -162,8 +162,8 @@ class Likelihood:
             if every is not None:
                 metric += part.metric(np.abs(weights))
                 every[:, rows.units], logs[rows.units] = means, unit_logs
-        scores, logs = None if every is None else self._of_units(every), self._of_units(logs)
-        return Evaluation(value, gradient, curvature + variance, curvature, metric, scores, logs)
+        every, logs = None if every is None else self._of_units(every), self._of_units(logs)
+        return Evaluation(value, gradient, curvature + variance, curvature, metric, every, logs)
 
     def scores(self, theta: Floats, level: int) -> Floats:
         """Return just the units' scores, a column for each."""
