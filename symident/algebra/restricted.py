@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symident.algebra import binomials, varieties
+from symident.algebra import binomials, sections, varieties
 from symident.algebra.binomials import Balance, Binomial
 from symident.algebra.polynomials import Polynomials
 from symident.algebra.quotients import product
@@ -78,9 +78,13 @@ def pieces(
     if knowledge.restrictions:
         tables = dict(zip(others, tables_of(others), strict=True)) if others else {}
         with contextlib.suppress(UnsettledError):
-            piece, left = _rescaled(layout, knowledge, knowledge.restrictions, tables)
+            retractions, left = _rescaled(layout, knowledge, knowledge.restrictions, tables)
+            piece = _image(retractions, layout.size)
             met = [piece.meet(other) for other in decomposed(left)] if left else [piece]
             return Split(met, piece, knowledge.restrictions, [x for x in others if x not in left])
+        if len(others) == 1:
+            with contextlib.suppress(UnsettledError):
+                return _with_one_more(layout, knowledge, decomposed(others))
     for restriction in knowledge.unlisted:
         raise UnsettledError(
             f"No random law could be drawn that satisfies {restriction.text} and the rest of the "
@@ -90,7 +94,8 @@ def pieces(
         return Split(decomposed(knowledge.equations))
     except UnsettledError:
         with contextlib.suppress(UnsettledError):
-            piece, _ = _rescaled(layout, knowledge, (), dict.fromkeys(knowledge.equations, ()))
+            every = dict.fromkeys(knowledge.equations, ())
+            piece = _image(_rescaled(layout, knowledge, (), every)[0], layout.size)
             return Split([piece], piece, (), knowledge.equations)
         raise
 
@@ -104,15 +109,25 @@ def unsolved(piece: Piece, knowledge: Knowledge) -> tuple[Expr, ...]:
     return tuple(rational.zero_set(side) or side for _, side in knowledge.equations)
 
 
+def _with_one_more(layout: Layout, knowledge: Knowledge, surfaces: Sequence[Piece]) -> Split:
+    """Solve one equation, which has these pieces, for an entry that no restriction holds."""
+    if [piece.codimension for piece in surfaces] != [1]:
+        raise UnsettledError
+    retractions, _ = _rescaled(layout, knowledge, knowledge.restrictions, {})
+    image = Piece((), tuple(retractions))
+    piece = sections.section(layout, image, surfaces[0].relations[0].terms)
+    return Split([piece], image, knowledge.restrictions)
+
+
 def _rescaled(
     layout: Layout,
     knowledge: Knowledge,
     restrictions: Sequence[Restriction],
     tables: Mapping[Known, Collection[str]],
-) -> tuple[Piece, list[Known]]:
-    """Return the piece that some restrictions define, and the equations on none of its tables.
+) -> tuple[list[Retraction], list[Known]]:
+    """Return retractions for some restrictions, and the equations on none of their tables.
 
-    The other equations are met on the piece too. With no restriction, all of them are.
+    The other equations are met by the retractions too. With no restriction, all of them are.
     """
     spec, groups, left = layout.spec, list[_Group](), dict(tables)
     for restriction in restrictions:
@@ -129,15 +144,18 @@ def _rescaled(
             side = rational.zero_set(difference) or difference
             (statement,) = knowledge.behind([text])
             groups = _joined(spec, groups, [binomials.of_equation(spec, side, statement)])
+    return [_retraction(Block(layout, x.nodes, x.axes), x.equations) for x in groups], [*left]
+
+
+def _image(retractions: Sequence[Retraction], size: int) -> Piece:
     relations: list[Relation] = []
-    retractions = []
-    for group in groups:
-        retraction = _retraction(Block(layout, group.nodes, group.axes), group.equations)
+    kept = []
+    for retraction in retractions:
         try:
-            relations += _triangular(retraction, layout.size)
+            relations += _triangular(retraction, size)
         except (UnsettledError, ZeroDivisionError):
-            retractions.append(retraction)
-    return Piece(tuple(relations), tuple(retractions)), [*left]
+            kept.append(retraction)
+    return Piece(tuple(relations), tuple(kept))
 
 
 def _joined(

@@ -53,7 +53,7 @@ class Relation:
 class Piece:
     """An irreducible set of solutions. With nothing `solved` or retracted it is the whole space.
 
-    Each retraction holds variables of its own, which no other does and no relation does.
+    Each retraction holds variables of its own. Those are the pivots of no relation.
     """
 
     solved: tuple[Relation, ...] = ()
@@ -110,17 +110,19 @@ class Piece:
             inputs = (i for monomial in relation.terms for i in monomial)
             depths[relation.pivot] = 1 + max(depths.get(i, 0) for i in inputs)
             layers[depths[relation.pivot]] += one(relation.terms)
-        return math.prod(layers.values()) + sum(each.complexity for each in self.retractions)
+        own, before = math.prod(layers.values()), sum(x.complexity for x in self.retractions)
+        is_apart = set(Piece(self.solved).involved).isdisjoint(Piece((), self.retractions).involved)
+        return own + before if is_apart else own * before
 
     def complete(self, ring: Ring, points: Array) -> Array:
         """Return the points (a column each) with their pivots set from their free entries."""
         points = points.copy()
+        for retraction in self.retractions:
+            points[retraction.pivots] = retraction(ring, points)
         for relation in reversed(self.solved):
             inverse = ring.inverse(evaluate(relation.slope, ring, points))
             ratio = ring.mul(evaluate(relation.offset, ring, points), inverse)
             points[relation.pivot] = ring.reduce(-ratio)
-        for retraction in self.retractions:
-            points[retraction.pivots] = retraction(ring, points)
         return points
 
     def measure(self, ring: Ring, points: Array, gradient: bool) -> tuple[Array, Array]:

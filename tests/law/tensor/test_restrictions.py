@@ -42,6 +42,7 @@ def solved(graph, variables=BINARY, **keys):
         ("A -> B -> C; R_A R_B R_C", {"mechanism": "ncmv", "monotone": [*"ABC"]}, 14 - 2),
         (THREE, {"mechanism": "~ R_A*A + R_B*B + R_C*C + R_A:R_B"}, 7 + 7),
         (THREE, {"mechanism": "no-self-censoring", "known": ["P(R_A=1) = 0.7"]}, 25),
+        (THREE, {"mechanism": "mar", "known": ["P(R_A=1) = 0.7"]}, 25),
         (THREE, {"mechanism": "ccmv", "known": ["OR(A, B) = 2", "P(C=1 | A=0, B=0) = 0"]}, 26 - 2),
         ("A -> B; A -> R_A -- R_B; B -> R_B; C", {}, 4 + 5),
         ("A -> C; B -> C -> R_C", {"known": [SHIFT, "P(A=1) = 0.2"]}, 8 - 2),
@@ -76,6 +77,12 @@ def test_laws_that_are_missing_at_random_by_definition_lie_on_the_piece():
 def test_an_independence_that_holds_in_two_ways_has_two_pieces():
     _, _, found = solved("A -> B -> C", known=["A _||_ C"])
     assert [piece.codimension for piece in found] == [1, 1]
+
+
+def test_an_equation_that_factors_under_a_restriction_keeps_both_factors():
+    """B is independent of R_B if it is independent of A, or if R_B is."""
+    _, _, found = solved("A -> B -> R_B; A -> R_B; C", known=["B _||_ R_B | A", "OR(B, R_B) = 1"])
+    assert len(found) == 2
 
 
 def test_the_checker_refuses_a_piece_that_is_too_small(monkeypatch):
