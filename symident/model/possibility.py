@@ -10,6 +10,8 @@ from typing import NamedTuple
 from symident import budget
 
 _MOST_REMEMBERED = 65_536
+_FEW_STATES = 1_000
+"""A search this short ignores the clock, so that a result can be described after a time-out."""
 
 Levels = tuple[tuple[str, int], ...]
 
@@ -50,7 +52,8 @@ class Possibilities:
         for name, count in self._counts.items():
             cases: list[dict[str, int]] = [{}]
             for level in range(count):
-                budget.check()
+                if len(cases) > _FEW_STATES:
+                    budget.check()
                 cases = [
                     case | dict(when)
                     for when, excluded in self._zeros[name]
@@ -73,7 +76,8 @@ class Possibilities:
         stack: list[tuple[int, Levels]] = [(len(steps), ())]
         visited = set(stack)
         while stack:
-            budget.check()
+            if len(visited) > _FEW_STATES:
+                budget.check()
             left, state = stack.pop()
             if not left:
                 return True

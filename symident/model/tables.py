@@ -266,6 +266,8 @@ class Layout:
         """Mark the rows of a node's table that can be reached, in a shape that broadcasts."""
         spec = self.spec
         parents = tuple(name for name in node.parents if name in spec.with_zeros)
+        if not parents:
+            return np.ones(1, dtype=bool)
         rows = itertools.product(*map(range, self.shape(parents)))
         marks = [spec.possible(dict(zip(parents, r, strict=True)), self.intervened) for r in rows]
         shape = [spec.level_count(name) if name in parents else 1 for name in node.parents]
