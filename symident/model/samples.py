@@ -28,10 +28,21 @@ def with_samples(spec: Spec, entries: Json) -> Spec:
     names = [sample.name for sample in samples]
     for name in (name for name in names if names.count(name) > 1):
         raise InputError(f"Two samples are called {name}. Give each its own name.")
-    spec = replace(spec, samples=tuple(samples))
+    spec = _apart_from_mechanism(replace(spec, samples=tuple(samples)))
     nodes = (spec.nodes[name] for name in spec.selectors)
     blank = [node.name for node in nodes if not (node.levels or node.family or node.continuous)]
     return spec.declaring(dict.fromkeys(blank, numbered(2))) if blank else spec
+
+
+def _apart_from_mechanism(spec: Spec) -> Spec:
+    """A node that only selects is never seen, so a mechanism names it or does not depend on it."""
+    if not spec.mechanism or spec.mechanism.kind == "log-linear":
+        return spec
+    nodes = dict(spec.nodes)
+    for name in spec.indicators:
+        parents = tuple(parent for parent in nodes[name].parents if parent not in spec.selectors)
+        nodes[name] = replace(nodes[name], parents=parents, undrawn=parents)
+    return replace(spec, nodes=nodes)
 
 
 def check_selections(spec: Spec) -> None:

@@ -84,7 +84,7 @@ def _of_mechanism(spec: Spec, mechanism: Mechanism) -> Iterator[Restriction]:
         case "no-self-censoring":
             for name in spec.indicators:
                 own = spec.nodes[name].indicates
-                rest = (n for n in spec.variables + spec.indicators if n not in (name, *own))
+                rest = (n for n in _variables(spec) + spec.indicators if n not in (name, *own))
                 yield Independent((name,), spec.ordered(own), spec.ordered(rest))
         case "mar":
             yield from (_borrowing(spec, each, ((),)) for each in _incomplete_patterns(spec))
@@ -122,15 +122,20 @@ def _incomplete_patterns(spec: Spec) -> list[Pattern]:
     return patterns[1:]
 
 
+def _variables(spec: Spec) -> Names:
+    """Return the variables that a mechanism speaks of: all but those that only select a sample."""
+    return spec.nodes[spec.indicators[0]].parents
+
+
 def _shown(spec: Spec, seen: Pattern) -> Names:
     hidden = {v for v, indicator in spec.indicator_of.items() if indicator not in seen}
-    return tuple(name for name in spec.variables if name not in hidden)
+    return tuple(name for name in _variables(spec) if name not in hidden)
 
 
 def _borrowing(spec: Spec, pattern: Pattern, donors: Events) -> SameLaw:
     """Given what a pattern shows, what it hides has the law that it has among the donors."""
     shown = _shown(spec, pattern)
-    hidden = tuple(name for name in spec.variables if name not in shown)
+    hidden = tuple(name for name in _variables(spec) if name not in shown)
     return SameLaw(hidden, shown, (_pattern(spec, pattern),), donors)
 
 

@@ -87,6 +87,13 @@ def test_what_a_shorthand_stands_for(keys, meaning):
     assert restrictions(**keys) == meaning
 
 
+def test_a_mechanism_does_not_depend_on_a_node_that_only_selects():
+    samples = [{"given": "S=1"}, {"sees": ["A", "B"]}]
+    assert (
+        Model(f"{PAIR}; B -> S", mechanism="mar", samples=samples).check().verdict == "identified"
+    )
+
+
 def test_a_whole_law_keeps_what_an_indicator_causes():
     assert relevance.idle_nodes(Question.read(Model("X; R_X -> A; W").spec, "target")) == ("W",)
 
