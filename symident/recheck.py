@@ -16,6 +16,7 @@ from symident.certificates import steps
 from symident.checker import claims
 from symident.errors import InputError, LimitError
 from symident.formula.known_odds import KnownOdds
+from symident.graphical import contradictions
 from symident.identify import planner
 from symident.identify.finite import tilt_equations
 from symident.model import prose
@@ -82,9 +83,10 @@ def in_own_words(result: Result) -> Result:
 
 
 def _objection(question: Question, formula: Sequence[steps.Step]) -> Finding | None:
-    """Refuse known odds ratios that no law has, as `check` does. Any formula would hold of them."""
+    """Refuse known statements that no law has, as `check` does. Any formula would hold of them."""
     try:
         KnownOdds(question.spec).refuse_contradiction()
+        contradictions.refuse(question.spec)
         if any(isinstance(step, steps.Tilt) for step in formula):
             with planner.exact_arithmetic():
                 tilt_equations.require_a_law(question, np.random.default_rng(0))

@@ -10,6 +10,7 @@ from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
 from symident.data.matching import Codes, cell_masses, open_table, read_sample, sample_masses
+from symident.graphical import contradictions
 from symident.model.question import Question
 from symident.model.spec import Spec
 
@@ -39,6 +40,7 @@ def bounds_from_data(
     if notes:
         notes = (*notes, _LEVELS_READ)
     questions = [Question.read(spec, text) for text in dict.fromkeys(queries)]
+    contradictions.refuse(spec, may_vanish=True)
     analysis = BoundsAnalysis(questions, against, tolerance, solver)
     sample = read_sample(spec, table, counts=counts, weights=weights, na=na)
     if spec.samples:

@@ -15,6 +15,7 @@ from symident.data.sample import SAMPLE_COLUMN, Sample
 from symident.errors import InputError, LimitError
 from symident.estimate import constraints, given_law, knowns
 from symident.estimate.space import known_values, space
+from symident.graphical import contradictions
 from symident.law.quadrature.designs import ORIGIN
 from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw, numeric
@@ -45,6 +46,7 @@ def simulate(spec: Spec, size: int, seed: int | Sequence[int] = 0) -> Columns:
     model, rows = numeric(spec), size * max(len(spec.samples), 1)
     if rows * sum(len(model.columns(name)) for name in spec.nodes) > MAX_CELLS:
         raise LimitError(f"Simulated data may have at most {MAX_CELLS:,} cells. Lower the size.")
+    contradictions.refuse(spec, may_vanish=True)
     _refuse_lawless(model)
     for outline in read_knowledge(spec).outlines:
         raise InputError(

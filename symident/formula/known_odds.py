@@ -14,9 +14,8 @@ from fractions import Fraction
 from flint import arb, ctx, fmpq
 
 from symident import budget
-from symident.errors import InputError
+from symident.model import consistency, independence, rational
 from symident.model import expressions as ex
-from symident.model import independence, rational
 from symident.model.expressions import Apply, Expr, Names, Pins, Prob
 from symident.model.queries import MAX_CELLS, assignments
 from symident.model.query_reader import statements
@@ -94,11 +93,7 @@ class KnownOdds:
 
     def refuse_contradiction(self) -> None:
         if self._clashing:
-            texts = "; ".join(text for text in self._texts if text in self._clashing)
-            raise InputError(
-                f"No law with every probability strictly between 0 and 1 satisfies {texts}. "
-                "Check the known values, and the graph."
-            )
+            raise consistency.refusal(self.spec, [t for t in self._texts if t in self._clashing])
 
     def tables(self) -> list[tuple[str, str, Names]]:
         """Return each indicator, variable and set of conditions of which some ratio is known."""

@@ -8,7 +8,7 @@ from symident.errors import UnsettledError
 from symident.formula.derivation import Derivation
 from symident.formula.known_odds import KnownOdds
 from symident.formula.words import LatexWriter, Writer
-from symident.graphical import implications, orders
+from symident.graphical import contradictions, implications, orders
 from symident.graphical.rules import Rules
 from symident.identify.facts import Continuum, Fact, Facts, Obstructed, Undecidable, Unique
 from symident.identify.finite import tilt_equations
@@ -20,8 +20,9 @@ from symident.model.spec import Spec
 
 @understands(EVERY)
 def meaning(question: Question, facts: Facts) -> Iterator[Fact]:
-    """Stop at known odds ratios that clash, or at an effect that is no function of the law."""
+    """Stop at known statements that clash, or at an effect that is no function of the law."""
     KnownOdds(question.spec).refuse_contradiction()
+    contradictions.refuse(question.spec)
     for _, expr in question.query.cells:
         for leaf in leaves(expr):
             if isinstance(leaf, Mediated) and leaf.covariates is None:

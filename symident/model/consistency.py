@@ -2,29 +2,43 @@
 
 Each probability, mean, parameter and nonlinear term is taken as an unknown of its own, which leaves
 a linear system. Fourier-Motzkin elimination decides it exactly. What it finds is true of the model,
-but it does not see what the graph implies, so an engine must still find a law.
+but it does not see all that the graph implies, so an engine must still find a law.
 """
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from symident.errors import InputError
 from symident.model import expressions as ex
-from symident.model.expressions import Apply, Expr, Parameter, Prob
+from symident.model.expressions import Apply, Event, Expr, Parameter, Prob
 from symident.model.free_parameters import parameter_range
-from symident.model.queries import Query
+from symident.model.queries import Query, as_event, assignments
 from symident.model.query_text import Syntax
 from symident.model.restrictions import Inequality
 from symident.model.spec import Spec
 
 _MOST_ROWS = 200
 """Past this, nothing is found."""
+_MOST_CELLS = 256
 _ONE = Fraction(1)
 
 Sign = Literal["=", ">=", ">"]
 Equation = tuple[str, Expr]
+
+_DENIALS: dict[Sign, Sign] = {">": ">=", ">=": ">"}
+"""To deny that x compares so with 0 is to say that -x compares in the other way."""
+
+
+class Claim(NamedTuple):
+    """How an expression compares with 0, by the statement with this text."""
+
+    expr: Expr
+    sign: Sign
+    text: str
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ def reconciled(
     ranges = [row for term in terms for row in _range(spec, term, is_positive)]
     rows += equal + ranges
     if clash := _contradiction(rows):
-        raise _refusal(spec, [each.text for each in known if each.text in clash.sources])
+        raise refusal(spec, [each.text for each in known if each.text in clash.sources])
     inequalities = []
     for text, bound in bounds:
         shortfall = ex.subtract(Fraction(0), bound.excess)
@@ -84,7 +98,80 @@ def reconciled(
     return listed, inequalities, origins
 
 
-def _refusal(spec: Spec, texts: Sequence[str]) -> InputError:
+def claims_of(known: Sequence[Query]) -> list[Claim]:
+    claims = [Claim(x, "=", each.text) for each in known if each.is_equation for _, x in each.cells]
+    for each in known:
+        claims += (
+            Claim(x.excess, ">" if x.is_strict else ">=", each.text) for x in each.inequalities
+        )
+    return claims
+
+
+def clashing(spec: Spec, claims: Sequence[Claim], may_vanish: bool) -> list[str]:
+    """Return the texts of some claims that no law meets together, if any are found.
+
+    This looks further than `reconciled`: at the signs of odds ratios, and at the joint law's cells.
+    """
+    is_positive = not may_vanish or any(claim.sign != "=" for claim in claims)
+    is_positive &= not spec.distributions and not spec.with_zeros
+    rows = [row for claim in claims for row in _rows(spec, *claim)]
+    terms = list(dict.fromkeys(term for row in rows for term in row.terms))
+    ranged = rows + [row for term in terms for row in _range(spec, term, is_positive)]
+    clash = _contradiction([*ranged, *_odds_signs(spec, terms, ranged)])
+    if not clash and is_positive:
+        clash = _contradiction(_in_cells(spec, rows))
+    texts = dict.fromkeys(claim.text for claim in claims)
+    return [text for text in texts if clash and text in clash.sources]
+
+
+def _odds_signs(spec: Spec, terms: Sequence[Expr], rows: list[_Row]) -> Iterator[_Row]:
+    """The odds ratio of a binary node lies on the side of 1 that its ratio of chances does."""
+    for ratio in (term for term in terms if isinstance(term, Apply) and term.op == "either"):
+        for form in ratio.args:
+            first, _, second, _ = ex.leaves(form) if len(ex.leaves(form)) == 4 else [None] * 4
+            if not (isinstance(first, Prob) and isinstance(second, Prob)) or first.integral:
+                continue
+            is_binary = [spec.level_count(name) for name, _ in first.event] == [2]
+            gap = ex.subtract(first, second)
+            if not is_binary or not _row(spec, gap, "=").terms.keys() <= {*terms, _ONE}:
+                continue
+            for side, (sign, denial) in itertools.product((_ONE, -_ONE), _DENIALS.items()):
+                denied = _row(spec, ex.combine("*", side, ex.subtract(_ONE, ratio)), denial)
+                if proof := _contradiction([*rows, denied]):
+                    yield _row(spec, ex.combine("*", side, gap), sign, *proof.sources)
+
+
+def _in_cells(spec: Spec, rows: Sequence[_Row]) -> list[_Row]:
+    """Write each row whose terms have one condition in the positive cells of the joint law."""
+    linear = [(row, given) for row in rows if (given := _condition(row)) is not None]
+    nodes = ex.nodes_named(*(term for row, _ in linear for term in row.terms))
+    if math.prod(map(spec.level_count, nodes)) > _MOST_CELLS:
+        return []
+
+    def weight(row: _Row, given: Event, cell: dict[str, int]) -> Fraction:
+        events = ((t.joint if isinstance(t, Prob) else given, x) for t, x in row.terms.items())
+        return sum((x for e, x in events if all(cell[n] in ks for n, ks in e)), Fraction(0))
+
+    # Cells that have the same weight in every row are one unknown.
+    columns: dict[tuple[Fraction, ...], Expr] = {
+        tuple(weight(*each, cell) for each in linear): Prob(as_event({n: {cell[n]} for n in cell}))
+        for cell in assignments(spec, nodes)
+    }
+    written = [
+        replace(row, terms={cell: column[k] for column, cell in columns.items() if column[k]})
+        for k, (row, _) in enumerate(linear)
+    ]
+    return written + [_Row({cell: _ONE}, ">") for cell in columns.values()]
+
+
+def _condition(row: _Row) -> Event | None:
+    """Return the condition that all of a row's terms have, if they are plain probabilities."""
+    terms = row.terms.keys() - {_ONE}
+    givens = {t.given if isinstance(t, Prob) and not t.integral else None for t in terms}
+    return givens.pop() if len(givens) == 1 else None
+
+
+def refusal(spec: Spec, texts: Sequence[str]) -> InputError:
     suspects = "the ranges under [parameters]" if spec.intervals else "the graph"
     return InputError(
         f"No law with every probability strictly between 0 and 1 satisfies {'; '.join(texts)}. "

@@ -250,7 +250,7 @@ def combine(op: str, *args: Expr) -> Expr:
     """Apply +, * or /, working out the result if the arguments are plain numbers."""
     if op == "/" and args[1] == 0:
         raise InputError("This divides by zero.")
-    if op == "*" and 0 in args:
+    if (op == "*" and 0 in args) or (op == "/" and args[0] == 0):
         return Fraction(0)
     numbers = [arg for arg in args if isinstance(arg, Fraction)]
     if len(numbers) == len(args):

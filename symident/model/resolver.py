@@ -11,6 +11,7 @@ from symident.model.expressions import Apply, Expr, Parameter
 from symident.model.names import listing, quoted, require_decimal_point
 from symident.model.queries import Keyword, Query, assignments
 from symident.model.query_text import ParseTree
+from symident.model.stated_zeros import reminder
 from symident.model.term_reader import TermReader
 
 MAX_SIZE = 200_000
@@ -138,7 +139,10 @@ class Resolver(TermReader):
             return self._term(head, tree)
         argument = self._number(self.only_argument(tree))
         if head == "logit":
+            if argument in (0, 1):
+                message = f"logit needs a number strictly between 0 and 1.{reminder(self.spec)}"
+                raise self.error(message, tree)
             head, argument = "log", ex.combine("/", argument, ex.subtract(Fraction(1), argument))
         if head in ("log", "sqrt") and isinstance(argument, Fraction) and argument <= 0:
-            raise self.error(f"{head} needs a positive number.", tree)
+            raise self.error(f"{head} needs a positive number.{reminder(self.spec)}", tree)
         return Apply(head, (argument,))

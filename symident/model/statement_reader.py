@@ -88,6 +88,7 @@ class StatementReader(RestrictionReader):
         """Yield the text and the sides at each level of the ranging nodes that can occur."""
         bare, is_defined = self._bare(), False
         self._require_two_laws()
+        self._require_same_targets()
         ranging = tuple(dict.fromkeys(map(self._node, bare)))
         for levels in assignments(self.spec, ranging):
             self.at = levels
@@ -109,6 +110,22 @@ class StatementReader(RestrictionReader):
             for call in self.tree.find_data("call"):
                 if query_text.head(call).lower() in ("p", "pr"):
                     self._event(query_text.parts_of(call)[0])
+
+    def _require_same_targets(self) -> None:
+        """Refuse P(A) = P(B), which would equate each level of A with every level of B."""
+        sides = []
+        for side in self.tree.children[::2]:
+            calls = side.find_data("call")
+            laws = (call for call in calls if query_text.head(call).lower() in ("p", "pr"))
+            terms = (term for call in laws for term in query_text.parts_of(call)[0])
+            sides.append({self._node(term): term for term in terms if term.data == "name"})
+        for left, right in itertools.pairwise(sides):
+            if left.keys() - right.keys() and (others := [n for n in right if n not in left]):
+                raise self.error(
+                    "The two sides are laws of different nodes, and nothing says which level goes "
+                    "with which. Give a statement for each level, as in P(A=1) = P(B=1).",
+                    right[others[0]],
+                )
 
     def _require_conditions(self) -> None:
         """Refuse arithmetic on densities. A node with no levels may range only after a bar."""

@@ -62,6 +62,9 @@ class TermReader(EventReader):
         if len(targets) != 2:
             raise self.error(f"{head} takes two variables, as in {head}(X, Y).", tree)
         ratio = self._odds_ratio(targets, conditions, tree)
+        if head == "logOR" and ratio == 0:
+            message = f"This odds ratio is 0, so it has no logarithm.{reminder(self.spec)}"
+            raise self.error(message, tree, ImpossibleError)
         return ratio if head == "OR" else Apply("log", (ratio,))
 
     def _natural(self, head: str, tree: ParseTree) -> Expr:
@@ -225,7 +228,8 @@ class TermReader(EventReader):
             # The first form is the one computed, so it is the later node given the earlier.
             first, second = sorted((first, second), key=lambda c: self.spec.position[c[0]])
         forms = ((second, first), (first, second))
-        return Apply("either", tuple(self._cross_ratio(*form, given, tree) for form in forms))
+        ratios = tuple(self._cross_ratio(*form, given, tree) for form in forms)
+        return Fraction(0) if 0 in ratios else Apply("either", ratios)
 
     def _cross_ratio(
         self, outcome: Contrast, exposure: Contrast, given: Conditions, tree: ParseTree

@@ -39,7 +39,7 @@ from symident.identify.finite.rank import Rank, generic_rank, work
 from symident.identify.finite.twins import ROUNDS, find_twin
 from symident.identify.finite.uniqueness import Uniqueness
 from symident.law.tensor.evidence import EvidenceMap
-from symident.law.tensor.restrictions import inhabited_first
+from symident.law.tensor.restrictions import NoLawFoundError, inhabited_first
 from symident.model.constructs import Construct, understands, understood_by
 from symident.model.names import listing
 from symident.model.queries import Knowledge
@@ -234,7 +234,12 @@ def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
     if facts.has(Pieces) or not is_quick(question):
         return
     with contextlib.suppress(LimitError, UnsettledError):
-        split = Pieces(inhabited_first(Layout.of(question), question.knowledge, facts.rng))
+        try:
+            split = Pieces(inhabited_first(Layout.of(question), question.knowledge, facts.rng))
+        except NoLawFoundError as error:
+            if facts.has(Unique):
+                yield Note(str(error))
+            return
         # A query that divides by zero shows here. A causal one can take far longer than the rank.
         query = None if question.query.is_causal else question.query
         ranks = [generic_rank(piece, query, facts.rng) for piece in split.maps]

@@ -22,13 +22,17 @@ from symident.law.tensor import points, quantities
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import Quotients
-from symident.model import independence, rational
+from symident.model import consistency, independence, rational
 from symident.model.expressions import Expr
 from symident.model.queries import Knowledge
 from symident.model.restrictions import Inequality
 from symident.model.tables import Layout
 
 MAX_TERMS = 20_000
+
+
+class NoLawFoundError(UnsettledError):
+    """The search found no law of a model, which does not show that it has none."""
 
 
 def inhabited_first(
@@ -52,7 +56,7 @@ def inhabited_first(
                 return [EvidenceMap(layout, knowledge, each) for each in ordered]
     kinds = "statements" if layout.inequalities else "equations"
     strictly = ", and with room to spare in each inequality" if layout.inequalities else ""
-    raise UnsettledError(
+    raise NoLawFoundError(
         f"No law was found that satisfies the known {kinds} with every probability strictly "
         f"between 0 and 1{strictly}. They may contradict each other."
     )
@@ -129,10 +133,7 @@ def _decomposed(layout: Layout, knowledge: Knowledge, known: Sequence[Known]) ->
             "too large, or cannot be solved for one table entry at a time."
         )
     if not components:
-        raise InputError(
-            "No law with every probability strictly between 0 and 1 satisfies "
-            f"{'; '.join(knowledge.behind(sides))}. Check the known values, and the graph."
-        )
+        raise consistency.refusal(layout.spec, knowledge.behind(sides))
     return components
 
 
