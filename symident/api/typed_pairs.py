@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from symident.checker.findings import WrongError
 from symident.checker.tables import exact, pairs
 from symident.errors import InputError
 from symident.model.names import listing, unspaced
+from symident.model.observations import observations
 from symident.model.queries import Knowledge
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.question import Question
@@ -35,6 +37,7 @@ def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
     for law, spec, which in ((a, first, "first"), (b, second, "second")):
         pairs.require_equations(law, read_knowledge(spec), which)
     if not one_model:
+        _require_same_arms(a.layout, b.layout)
         pairs.require_same_evidence(a, b, Knowledge())
         verb = "differ" if pairs.differences(a, b, read_query(first, "target")) else "agree"
         return (
@@ -53,6 +56,16 @@ def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
         start = "But" if refuted else "the two laws have exactly the same observed law. But"
         sentences.append(f"{start} they agree on {listing(equal)}, about which they prove nothing.")
     return " ".join(sentences)
+
+
+def _require_same_arms(*layouts: Layout) -> None:
+    """Zeros may leave an arm of an experiment with no unit, and the data would show that."""
+    first, second = (
+        {(frozenset(arm.given), frozenset(arm.do)) for arm in observations(layout)}
+        for layout in layouts
+    )
+    if first != second:
+        raise WrongError("an arm of an experiment has units under only one of the two models.")
 
 
 def _check_densities(first: Spec, second: Spec, text: str) -> str:

@@ -74,6 +74,7 @@ class _Layer(NamedTuple):
         known, families, excesses, spare, restrictions = constraints
         equations = [*known, *families]
         layout = Layout(spec, [*asked, *equations, *excesses])
+        layout.refuse_loose_shorthands()
         cells = layout.count_cells(tuple(spec.nodes))
         if cells * max(len(spec.samples), 1) > MAX_CELLS or layout.size > MAX_PARAMETERS:
             raise LimitError(

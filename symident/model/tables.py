@@ -13,15 +13,17 @@ intervention that its layout did not allow for.
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symident.errors import InputError, LimitError, UnsettledError
-from symident.model.expressions import Causal, Expr, Mediated, Prob, leaves
+from symident.model.expressions import Causal, Expr, Mediated, Prob, leaves, nodes_named
+from symident.model.independence import closure, parents_of
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Knowledge
 from symident.model.query_reader import read_knowledge
@@ -98,14 +100,17 @@ class Layout:
         self.size = 0
         """The number of parameters."""
         self.tables: dict[str, Table] = {}
-        self.intervened = _intervened(spec, asked) if spec.with_zeros else frozenset[str]()
+        settings = _Settings.of(spec, asked) if spec.with_zeros else _Settings()
+        self.intervened = settings.nodes
         """The nodes with zeros that may be set from outside."""
+        self._idle = _under_shorthands(spec) - settings.bearing if self.intervened else set()
+        """The nodes under a shorthand that bear on nothing that is read after an intervention."""
         self._refuse_if_large()
         if any(node.zeros for node in spec.nodes.values()):
             spec.refuse_dead_ends(self.intervened)
         reaches_all = True
         for node in spec.nodes.values():
-            reached = self._reached(node)
+            reached = self._reached(node, () if node.name in self._idle else self.intervened)
             self.tables[node.name] = self._table(node, reached)
             reaches_all &= bool(reached.all())
         for name in () if reaches_all else spec.with_zeros:
@@ -130,6 +135,30 @@ class Layout:
     def rows(self) -> list[list[int]]:
         """The parameters, a list for each row of each table that has any."""
         return [row for name in self.spec.nodes for row in self.tables[name].rows]
+
+    def refuse_loose_shorthands(self) -> None:
+        """Raise `UnsettledError` if zeros make a shorthand's restrictions say less than it does.
+
+        The restrictions are about the law in nature, so they leave free a row that only an
+        intervention reaches. And independences need not give a log-linear model on every support.
+        """
+        spec = self.spec
+        for name in spec.ordered(_under_shorthands(spec) - self._idle) if self.intervened else ():
+            node = spec.nodes[name]
+            if (self._reached(node, self.intervened) != self._reached(node, ())).any():
+                raise UnsettledError(
+                    f"An intervention can lead to values of the parents of {name} that never "
+                    "occur otherwise. The tables cannot carry a mechanism, an undirected edge or "
+                    "a seen copy over to those."
+                )
+        is_log_linear = spec.mechanism and spec.mechanism.kind == "log-linear"
+        if is_log_linear and spec.with_zeros:
+            last = self.tables[spec.indicators[-1]]
+            if not _has_safe_levels(self._occurring(last.scope)):
+                raise UnsettledError(
+                    "With these zeros, the independences that the log-linear formula implies may "
+                    "say less than it does, so its tables cannot be drawn."
+                )
 
     def view(self, variable: str) -> str:
         """Return the node that holds what is seen of a variable."""
@@ -262,16 +291,24 @@ class Layout:
         self.size += count
         return Table(scope, index, reference, zeros)
 
-    def _reached(self, node: Node) -> NDArray[np.bool_]:
+    def _reached(self, node: Node, do: Collection[str]) -> NDArray[np.bool_]:
         """Mark the rows of a node's table that can be reached, in a shape that broadcasts."""
         spec = self.spec
         parents = tuple(name for name in node.parents if name in spec.with_zeros)
         if not parents:
             return np.ones(1, dtype=bool)
         rows = itertools.product(*map(range, self.shape(parents)))
-        marks = [spec.possible(dict(zip(parents, r, strict=True)), self.intervened) for r in rows]
+        marks = [spec.possible(dict(zip(parents, r, strict=True)), do) for r in rows]
         shape = [spec.level_count(name) if name in parents else 1 for name in node.parents]
         return np.reshape(marks, (*shape, 1))
+
+    def _occurring(self, nodes: tuple[str, ...]) -> NDArray[np.bool_]:
+        """Mark the cells that can occur, of those among some nodes that zeros speak of."""
+        nodes = tuple(name for name in nodes if name in self.spec.with_zeros)
+        marks = np.zeros(self.shape(nodes), dtype=bool)
+        for cell in self.cells(nodes):
+            marks[cell] = True
+        return marks
 
     def _proxy(self, variable: str, indicator: Node) -> Table:
         count = len(self.spec.nodes[variable].levels)
@@ -311,15 +348,43 @@ def _knowledge(spec: Spec) -> Knowledge:
         return Knowledge()
 
 
-def _intervened(spec: Spec, asked: Iterable[Expr]) -> frozenset[str]:
-    knowledge = _knowledge(spec)
-    exprs = [*asked, *(expr for quantity in knowledge.quantities for _, expr in quantity.cells)]
-    exprs += [difference for _, difference in knowledge.equations]
-    exprs += [inequality.excess for inequality in knowledge.inequalities]
-    names = {name for sample in spec.samples for name in sample.do}
-    for term in itertools.chain.from_iterable(map(leaves, exprs)):
-        if isinstance(term, Causal):
-            names.update(name for name, _ in term.do)
-        elif isinstance(term, Mediated):
-            names.update((term.treatment, term.mediator))
-    return frozenset(name for name in names if spec.nodes[name].every_zero)
+def _under_shorthands(spec: Spec) -> set[str]:
+    """Return the nodes whose tables a mechanism, an undirected edge or a seen copy restricts."""
+    names = {name for name, node in spec.nodes.items() if node.copies and not node.family}
+    return names.union(*spec.components, spec.indicators if spec.mechanism else ())
+
+
+def _has_safe_levels(occurring: NDArray[np.bool_]) -> bool:
+    """Say whether each node has a level to which it can be moved from any cell that occurs.
+
+    The proof of Hammersley and Clifford needs no more than that.
+    """
+    by_level = (np.moveaxis(occurring, axis, 0) for axis in range(occurring.ndim))
+    return all(any(np.array_equal(part, each.any(axis=0)) for part in each) for each in by_level)
+
+
+class _Settings(NamedTuple):
+    """The nodes with zeros that are set from outside, and those that bear on what is then read."""
+
+    nodes: frozenset[str] = frozenset()
+    bearing: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, spec: Spec, asked: Iterable[Expr]) -> "_Settings":
+        knowledge = _knowledge(spec)
+        exprs = [*asked, *(expr for each in knowledge.quantities for _, expr in each.cells)]
+        exprs += [difference for _, difference in knowledge.equations]
+        exprs += [inequality.excess for inequality in knowledge.inequalities]
+        names, read = set[str](), set[str]()
+        for sample in (each for each in spec.samples if each.do):
+            names.update(sample.do)
+            read.update(sample.sees, dict(sample.given), spec.indicators)
+        for term in itertools.chain.from_iterable(map(leaves, exprs)):
+            if isinstance(term, Causal):
+                names.update(name for name, _ in term.do)
+            elif isinstance(term, Mediated):
+                names.update((term.treatment, term.mediator))
+            if isinstance(term, Causal | Mediated):
+                read.update(nodes_named(term))
+        with_zeros = frozenset(name for name in names if spec.nodes[name].every_zero)
+        return cls(with_zeros, frozenset(closure(parents_of(spec), read) if with_zeros else ()))

@@ -93,6 +93,41 @@ def test_two_typed_models():
     assert "P(Y=0) is 1/2 in the first and 2/3 in the second" in outcome.message
 
 
+def test_two_typed_models_must_have_the_same_samples_and_arms():
+    values = {"P(T=1)": "1/2", "P(S=1|T=1)": "1/2", "P(Y=1)": "1/3"}
+
+    def trial(chance, given="S=1"):
+        samples = [{"sees": ["Y"], "given": given, "do": ["T"]}] if given else None
+        keys = {"values": values | {"P(S=1|T=0)": chance}, "samples": samples}
+        known = "P(S=1|T=0)=0" if chance == "0" else None
+        return Model("T -> S; Y", dict.fromkeys("TSY", 2), known=known, **keys)
+
+    assert symident.verify(trial("1/2"), trial("1/4")).valid is True
+    assert "only one of the two" in symident.verify(trial("0"), trial("1/4")).message
+    for given in ("S=0", None):
+        with pytest.raises(InputError, match="differ in their samples"):
+            symident.verify(trial("1/2"), trial("1/2", given))
+
+
+def test_two_typed_models_are_one_only_under_the_same_mechanism():
+    def verified(*mechanisms):
+        laws = zip((FIRST, SECOND), mechanisms, strict=True)
+        return symident.verify(*(typed(law, "Y R_Y", mechanism=each) for law, each in laws))
+
+    assert "is not determined" in verified("~ R_Y*Y", "~ R_Y*Y").message
+    assert "different models" in verified("mar", "~ R_Y*Y").message
+    assert verified("mar", "mar").valid is False
+
+
+def test_a_pair_cannot_bring_its_own_range_for_a_parameter():
+    model = Model("Y -> R_Y", {"Y": 2}, known="OR(Y, R_Y) = g", parameters={"g": "(0, 99)"})
+    saved = json.loads(model.check().to_json())
+    saved["counterexample"]["model"] = copy.deepcopy(saved["model"])
+    assert symident.verify(saved).valid is True
+    saved["model"]["parameters"] = {"g": "(99, 100)"}
+    assert "other assumptions" in symident.verify(saved).message
+
+
 def test_the_first_cell_that_differs_is_named():
     outcome = symident.verify(typed(FIRST), typed(SECOND | {"P(R_Y=0 | Y=1)": "1/2"}))
     assert (outcome.valid, outcome.cell) == (False, "Y=1")

@@ -102,6 +102,7 @@ def require_same_evidence(first: ExactLaw, second: ExactLaw, knowledge: Knowledg
 
 
 def require_equations(law: ExactLaw, knowledge: Knowledge, which: str) -> None:
+    law.layout.refuse_loose_shorthands()
     if broken := restrictions.broken(law, knowledge.unlisted):
         raise WrongError(f"the {which} law does not satisfy {broken.text}.", broken.text)
     for text, difference in knowledge.equations:
@@ -199,8 +200,9 @@ def _within(spec: Spec, query: Query, document: Mapping[str, Json]) -> Spec:
 def _assumed(spec: Spec) -> object:
     """Return what a model says besides its nodes, in a form that their order does not change."""
     samples = [(x.name, set(x.sees), set(x.given), set(x.do)) for x in spec.samples]
+    ranges = {name: spec.intervals[name] for name in spec.outside_families}
     mechanism = spec.mechanism.kind if spec.mechanism else None
-    return set(spec.known), samples, {*map(frozenset, spec.undirected)}, mechanism
+    return set(spec.known), ranges, samples, {*map(frozenset, spec.undirected)}, mechanism
 
 
 def _tied_parents(node: Node) -> set[str]:

@@ -60,6 +60,7 @@ def by_retraction(layout: Layout, knowledge: Knowledge) -> bool:
 
 @lru_cache(maxsize=4)
 def _split(layout: Layout, knowledge: Knowledge) -> restricted.Split:
+    layout.refuse_loose_shorthands()
     found = restricted.Split([Piece()])
     if knowledge.equations or knowledge.unlisted:
         try:

@@ -64,6 +64,7 @@ def inhabited_first(
 
 def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
     """Return pieces that cover every law of the model. Some may hold no valid law."""
+    layout.refuse_loose_shorthands()
     if not knowledge.equations and not knowledge.unlisted:
         return [Piece()]
     return restricted.pieces(
