@@ -160,6 +160,29 @@ def check_dropout(spec: Spec, sample: Sample, must_vary: bool = True) -> list[st
     ] + [f"{hidden[r]} is never missing in the data." for r in gaps if r not in order]
 
 
+def refuse_zeros(spec: Spec, sample: Sample) -> None:
+    """Name the rows that show all of an event which the model says cannot occur."""
+    for name, node in spec.nodes.items():
+        for when, level in node.zeros:
+            event = dict([*when, (name, level)])
+            if not event.keys() <= sample.values.keys():
+                continue
+            shows = np.logical_and.reduce([sample.values[n] == k for n, k in event.items()])
+            places = [
+                (shows & (sample.origin == k), f" of sample {design.name}")
+                for k, design in enumerate(spec.samples)
+                if name not in design.do
+            ]
+            for rows, where in places if spec.samples else [(shows, "")]:
+                if rows.any():
+                    terms = ", ".join(spec.term(n, k) for n, k in event.items())
+                    raise InputError(
+                        f"The model gives probability 0 to {name_rows(sample.rows[rows])}{where}, "
+                        f"since {terms} cannot occur. Correct the data, or what the "
+                        f"model says is certain of {name}."
+                    )
+
+
 def _gaps(values: Floats) -> Bools:
     return np.isnan(values if values.ndim == 1 else values[:, 0])
 

@@ -64,8 +64,11 @@ def view(spec: Spec, design: SampleDesign) -> Spec:
 
     An indicator that it sees without its variables is a variable there.
     """
-    recorded = {*design.sees, *design.do}
-    hiding = {r: [v for v in spec.nodes[r].indicates if v in design.sees] for r in spec.indicators}
+    given = spec.selection(design)
+    never = {v for v, r in spec.indicator_of.items() if given.get(r) == 1 - spec.nodes[r].seen}
+    sees = set(design.sees) - never
+    recorded = sees.union(design.do)
+    hiding = {r: [v for v in spec.nodes[r].indicates if v in sees] for r in spec.indicators}
     nodes = {}
     for name, node in spec.nodes.items():
         if hiding.get(name):

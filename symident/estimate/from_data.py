@@ -8,7 +8,7 @@ from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
 from symident.data.matching import Codes, open_table, read_sample
-from symident.data.missingness import NoIndicatorError
+from symident.data.missingness import NoIndicatorError, refuse_zeros
 from symident.data.sample import Sample
 from symident.data.table import DataTable
 from symident.errors import InputError, UnjustifiedError
@@ -67,6 +67,7 @@ def read_data(
         raise InputError(
             f"{cause} The oracle takes data with nothing hidden, as from `simulate --complete`."
         ) from None
+    refuse_zeros(fitted, sample)
     if counts is None and weights is None:
         refuse_unnamed_counts(spec, table, sample)
     return spec, sample

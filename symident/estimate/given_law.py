@@ -5,6 +5,7 @@ any probabilities, and what they leave out is solved for. They must leave one la
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -20,7 +21,7 @@ from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.expressions import Apply, Expr, Parameter, combine, subtract
 from symident.model.names import listing
 from symident.model.query_reader import read_knowledge, read_query
-from symident.model.spec import Spec
+from symident.model.spec import Mechanism, Spec
 from symident.numerics import optimize
 from symident.numerics.arrays import Columns, Floats
 
@@ -84,6 +85,9 @@ def refuse_unrestricted(
         name: np.column_stack([drawn[c][:_POINTS] for c in model.columns(name)])
         for name in spec.undeclared
     }
+    if spec.mechanism and spec.mechanism.kind == "acmv":
+        # Under dropout the two say the same, and Rubin's form has no integral.
+        spec = replace(spec, mechanism=Mechanism("mar", "mar"))
     restrictions = constraints.binding(spec)
     for reason in filter(None, (contrasts.obstacle(model, r, points) for r in restrictions)):
         raise InputError(

@@ -17,6 +17,8 @@ from symident.numerics.arrays import Floats
 MAX_STEPS = 300
 
 _BARRIERS = (1e-3, 1e-5, 1e-7, 1e-9)
+_FAR_BELOW = 0.05
+"""A mean log likelihood that no lower barrier would make up, so that it need not be lowered."""
 _FLOOR = 1e-12
 """Added to each curvature, so that a flat direction takes no step."""
 _NEAR = 0.05
@@ -57,6 +59,8 @@ def maximize(
         if point is None or any(point is other for other in earlier):
             return point
         u, steps = point.u, steps + point.steps
+        if objective.limits and any(point.log < other.log - _FAR_BELOW for other in earlier):
+            break
     return None if point is None else replace(point, steps=steps)
 
 

@@ -24,7 +24,7 @@ from symident.model.expressions import Event, Expr, Parameter, leaves
 from symident.model.functions import indicator, symbol
 from symident.model.independence import gates
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge
+from symident.model.query_reader import read_knowledge, statements
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.symbolic import as_sympy
@@ -61,8 +61,8 @@ class MeanEquations(Weighted):
         self._gates = [gates(spec, self._variables(term)) for term in self._terms]
         named = (name for _, event in self._parts.values() for name, _ in event)
         self._strata = spec.ordered([*named, *(name for each in self._gates for name in each)])
-        if spec.distributions:
-            self.notes.append("This method makes no use of the families.")
+        if spec.distributions or any(each.inequalities for each in statements(spec).values()):
+            self.notes.append("This method makes no use of families or inequalities.")
 
     def unproved(self, label: str) -> Question | None:
         return Question.read(self.spec, label)

@@ -25,6 +25,7 @@ from symident.model.arguments import components
 from symident.model.declarations import read_values
 from symident.model.expressions import Expr, nodes_named
 from symident.model.families import bernoulli
+from symident.model.functions import symbol
 from symident.model.names import listing, unspaced
 from symident.model.query_reader import read_knowledge, settled, statements
 from symident.model.spec import Node, Spec
@@ -298,9 +299,17 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, sympy.Expr]:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
     responses = {}
     for name in law.rules:
-        pieces = []
+        node, pieces = spec.nodes[name], []
+        for when, level in node.zeros:
+            sure = sympy.S(int(level != node.seen))
+            given = (x for at, x in law.rules[name] if set(when) <= law.levels(at).items())
+            if any(chance != sure for chance in given):
+                where = ", ".join(spec.term(*item) for item in when)
+                raise InputError(f"The values contradict P({name}={level} | {where}) = 0.")
+            pieces.append((sure, sympy.And(*(sympy.Eq(symbol(parent), k) for parent, k in when))))
         for state in law.states(law.parents[name], {}):
-            if law.has_choice(name, state):
+            is_sure = any(set(when) <= law.levels(state).items() for when, _ in node.zeros)
+            if law.has_choice(name, state) and not is_sure:
                 symbols = (s for parent in state for s in components(spec.nodes[parent]))
                 here = (
                     sympy.Eq(s, law.at(s, state)) for s in symbols if law.at(s, state).is_number

@@ -110,6 +110,15 @@ def test_a_detection_limit_gives_tobins_likelihood():
         model.fit({"Y": [1.5, -1, None, 2]}, "parameters", timeout=0.1)
 
 
+def test_an_expression_for_response_keeps_to_the_zeros():
+    families = 'variables = {Y = "Normal(0, var=1)", C = "Bernoulli(expit(Y))"}'
+    model = load('graph = "Y -> C; {Y C} -> R_Y"\nknown = ["P(R_Y=1 | C=1) = 1"]\n' + families)
+    values = {"P(R_Y=1 | Y, C=0)": "expit(Y)"}
+    assert set(model.simulate(100, values=values).query("Y.isna()")["C"]) == {0}
+    with pytest.raises(InputError, match="values contradict"):
+        model.simulate(9, values=values | {"P(R_Y=1 | Y, C=1)": 0.5})
+
+
 def test_a_pattern_mixture_weighs_its_patterns():
     model = load('graph = "R_Y -> Y"\nvariables.Y = "Normal(m + 2*(1 - R_Y), var=v)"')
     data = {"Y": [1.5, 2.5, 5, None]}

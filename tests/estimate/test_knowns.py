@@ -40,5 +40,5 @@ def test_a_known_probability_may_be_certain(known):
 
 def test_a_certainty_that_the_data_contradict_is_refused():
     model = Model("Y -> R_Y", {"Y": 2}, known=["P(Y=1) = 1"])
-    with pytest.raises(InputError, match="probability 0 to row 1 "):
+    with pytest.raises(InputError, match="probability 0 to row 1,"):
         model.fit({"Y": [0, 1, None], "n": [1, 2000, 30]}, "P(R_Y=1)", counts="n")

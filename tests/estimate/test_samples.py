@@ -55,7 +55,9 @@ def test_two_lists_give_lincoln_and_petersens_count():
     data = {"A": [1, 1, 0], "B": [1, 0, 1], "n": [30, 70, 50]}
     caught = model.fit(data, "P(S=1)", counts="n")["P(S=1)"].estimate
     assert 150 / caught == pytest.approx(100 * 80 / 30, 1e-6)
-    with pytest.raises(InputError, match=r"probability 0 to row 3 of sample 1 .* A=0, B=0, S=1"):
+    with pytest.raises(
+        InputError, match=r"probability 0 to row 3 of sample 1, since A=0, B=0, S=1"
+    ):
         model.fit(data | {"B": [1, 0, 0]}, "P(S=1)", counts="n")
 
 
