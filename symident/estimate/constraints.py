@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from symident.errors import InputError
+from symident.estimate.space import ParameterSpace
 from symident.law.quadrature import contrasts
 from symident.law.quadrature.contrasts import Contrasts
 from symident.law.quadrature.joint import QuadratureLaw
@@ -86,6 +87,22 @@ class Limits:
         log, rest = np.log(t), 1 - t
         first, second = rest**2 / t - 2 * rest * log, 2 * log - 4 * rest / t - (rest / t) ** 2
         return rest**2 * log, first / _EDGE, second / _EDGE**2
+
+
+def limits(
+    space: ParameterSpace, units: Units, inequalities: Sequence[Inequality]
+) -> Limits | None:
+    """Return the inequalities, less those whose two sides the model makes equal at every law."""
+    if not inequalities:
+        return None
+    theta = space.theta(space.draw(np.random.default_rng(0)))[0]
+    numbers, kept = Limits(space.model, units, inequalities).quantities.at(theta), []
+    for each, excess, gradient in zip(inequalities, numbers.values, numbers.gradients, strict=True):
+        if not abs(excess) + np.linalg.norm(gradient) < 1e-12:
+            kept.append(each)
+        elif each.is_strict:
+            raise InputError(f"No law satisfies {each.text}: the model makes its two sides equal.")
+    return Limits(space.model, units, kept) if kept else None
 
 
 def open_inequalities(

@@ -110,11 +110,9 @@ class Estimator:
 
     def _objective(self, sample: Sample) -> Objective:
         units = Units.of(self.model, sample.take(sample.mass > 0)).merged()
-        equations = limits = None
+        equations, limits = None, constraints.limits(self.space, units, self.inequalities)
         if self.equations or self.contrasts:
             equations = constraints.Equations(self.model, units, self.equations, self.contrasts)
-        if self.inequalities:
-            limits = constraints.Limits(self.model, units, self.inequalities)
         likelihood = Likelihood(self.model, units, closed_forms=self.method != "em")
         return Objective(likelihood, self.space, equations, limits)
 

@@ -96,6 +96,13 @@ def test_a_covariate_with_no_law_is_averaged_over_the_survey_alone():
     assert fitted.estimate == pytest.approx(np.polyval(line, others.mean() + 3), 1e-6)
 
 
+def test_a_bootstrap_keeps_the_size_of_each_sample():
+    model = load('graph = "Y"\nvariables.Y = 2\n[[samples]]\n[[samples]]')
+    tables = {"1": {"Y": [0] * 30}, "2": {"Y": [1] * 10}}
+    fitted = model.fit(tables, "P(Y=1)", bootstrap=20)["P(Y=1)"]
+    assert (fitted.estimate, fitted.se) == (pytest.approx(0.25), None)
+
+
 def test_simulated_samples_are_selected_balanced_and_read_back():
     model = load(TRIAL)
     data = model.simulate(4_000, values=VALUES)
@@ -103,7 +110,7 @@ def test_simulated_samples_are_selected_balanced_and_read_back():
     assert list(data) == ["sample", "Z", "T", "Y"] and len(survey) == 4_000
     assert trial["T"].sum() == 2_000 and survey[["T", "Y"]].isna().all(axis=None)
     assert [trial["Z"].mean(), survey["Z"].mean()] == pytest.approx([0.28, 0.7], abs=0.03)
-    fitted = model.fit(data, bootstrap=20)["P(Y=1 | do(T=1))"]
+    fitted = model.fit(data)["P(Y=1 | do(T=1))"]
     assert abs(fitted.estimate - 0.55) < 3 * fitted.se
 
 
