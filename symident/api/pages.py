@@ -84,6 +84,8 @@ def obstruction_of(question: Question, result: Result | None = None) -> Obstruct
     from symident.identify import planner
 
     in_graph = implications.obstruction(question.spec, question.query)
+    if in_graph and not implications.is_to_blame(question, in_graph):
+        in_graph = None
     if in_graph and result is None:
         with contextlib.suppress(LimitError), budget.allow(_SECONDS_TO_MARK):
             result = planner.check(question, 0)

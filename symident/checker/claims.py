@@ -232,6 +232,8 @@ class Claims:
     def testable(self) -> Basis:
         """Check that the graph gives each independence, and that the data show its nodes."""
         spec = self.question.spec
+        if spec.samples and not any(map(spec.is_whole, spec.samples)):
+            raise UnsettledError("it was not tested that a sample shows these independences.")
         graph, shown = graph_of(spec), {*spec.variables, *spec.indicators}
         for each in self.certificate.answers.testable:
             nodes = {each.first, each.second, *each.given, *each.seen}
@@ -241,6 +243,8 @@ class Claims:
                 raise WrongError("an independence that is called testable holds an unseen node.")
             if not given.isdisjoint([each.first, each.second]):
                 raise WrongError("an independence that is called testable fixes one of its sides.")
+            if not spec.possible(spec.indicator_levels(each.seen)):
+                raise WrongError("an independence that is called testable is about no units.")
             if not separated(graph, [each.first], [each.second], given):
                 raise WrongError(f"the graph does not separate {each.first} from {each.second}.")
         return Basis(Grade.EXACT, "each independence is a d-separation among what is seen.")

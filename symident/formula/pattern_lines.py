@@ -38,11 +38,15 @@ def borrowed(spec: Spec, step: ByPattern, in_full: bool) -> list[Line]:
     if len(shown) < len(step.borrowings):
         text = f"and so on for {len(step.borrowings) - len(shown):,} more, which the steps list"
         lines.append(Line("text", text=text))
+    return lines if in_full else lines + total(spec, step)
+
+
+def total(spec: Spec, step: ByPattern) -> list[Line]:
+    """Return the line that sums the borrowed laws over the patterns, if any is summed over."""
     named = spec.ordered(name for each in step.borrowings for name, _ in each.at)
-    if not in_full and (summed := tuple(name for name in named if name not in step.nodes)):
-        joint = _joint(spec, step.nodes + summed, step.at)
-        lines.append(Line("equals", _joint(spec, step.nodes, step.at), terms.summed(summed, joint)))
-    return lines
+    summed = tuple(name for name in named if name not in step.nodes)
+    right = terms.summed(summed, _joint(spec, step.nodes + summed, step.at))
+    return [Line("equals", _joint(spec, step.nodes, step.at), right)] if summed else []
 
 
 def at_random(spec: Spec, step: AtRandom) -> list[Line]:

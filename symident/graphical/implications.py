@@ -7,8 +7,11 @@ from dataclasses import replace
 from symident.certificates.selection import Implied
 from symident.graphical import full_law
 from symident.model import independence
+from symident.model.constructs import Construct
 from symident.model.names import listing, quoted
 from symident.model.queries import Query
+from symident.model.question import Question
+from symident.model.restrictions import sets_apart
 from symident.model.spec import Spec
 from symident.records import Obstruction
 
@@ -38,6 +41,16 @@ def obstruction(spec: Spec, query: Query) -> Obstruction | None:
     return full_law.obstruction(replace(spec, nodes={name: spec.nodes[name] for name in nodes}))
 
 
+def is_to_blame(question: Question, path: Obstruction) -> bool:
+    """Say whether an obstruction may be named as the cause of a failure.
+
+    A zero or a query on a latent can fail with no obstruction, and a restriction can undo one.
+    """
+    if question.constructs & (Construct.ZERO | Construct.LATENT_QUERY):
+        return False
+    return not any(sets_apart(each, set(path.nodes)) for each in question.knowledge.restrictions)
+
+
 def _testable(spec: Spec) -> Iterator[Implied]:
     """Yield each node's independences from earlier ones, given its parents, that can be seen."""
     parents, pillows = independence.parents_of(spec), independence.without_latents(spec)
@@ -65,5 +78,7 @@ def _testable(spec: Spec) -> Iterator[Implied]:
             visits += 1
             if visits > _VISITS:
                 return
-            if other not in reached and {name, other}.isdisjoint(spec.with_zeros):
+            if other in reached or not {name, other}.isdisjoint(spec.with_zeros):
+                continue
+            if spec.possible(spec.indicator_levels(seen)):
                 yield Implied(other, name, spec.ordered(set(given) - seen), spec.ordered(seen))

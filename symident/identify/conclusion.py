@@ -52,6 +52,8 @@ def _assembled(question: Question, facts: Facts) -> Result:
     spec = facts.proof.ordered if facts.proof and facts.proof.ordered else question.spec
     for fact in facts:
         result = _with_detail(spec, result, fact)
+    if result.obstruction and not implications.is_to_blame(question, result.obstruction):
+        result = replace(result, obstruction=None)
     if facts.proof and result.settled:
         result = _with_formula(result, facts.proof)
     if _is_shown_on_the_whole(question, result):

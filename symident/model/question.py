@@ -77,6 +77,20 @@ class Question:
         )
 
     @property
+    def restricts_only_kernels(self) -> bool:
+        """Whether each unlisted restriction names all the parents of its indicators.
+
+        If it `leaves_parameters_free`, it then speaks of those indicators' kernels alone. Any other
+        may be met by a coefficient that is 0, at as many laws as meet it otherwise.
+        """
+        nodes, indicators = self.spec.nodes, set(self.spec.indicators)
+        return all(
+            set(nodes[name].parents).issubset(each.nodes)
+            for each in self.knowledge.unlisted
+            for name in indicators.intersection(each.nodes)
+        )
+
+    @property
     def needs_densities(self) -> bool:
         """Whether it has a family, or one conditional as its only evidence."""
         return bool(self.spec.distributions or self.using)

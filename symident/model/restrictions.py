@@ -88,6 +88,17 @@ def holds_if_idle(restriction: Restriction, idle: Collection[str]) -> bool:
     return any(name in idle for name in restriction.among)
 
 
+def sets_apart(restriction: Restriction, names: set[str]) -> bool:
+    """Say whether a restriction may forbid two of some nodes to depend on each other."""
+    match restriction:
+        case Independent(left, right):
+            return not names.isdisjoint(left) and not names.isdisjoint(right)
+        case SameLaw(targets, _, first, second):
+            held = (name for event in first + second for name, _ in event)
+            return not names.isdisjoint(targets) and not names.isdisjoint(held)
+    return len(restriction.among) < 3 and not names.isdisjoint(restriction.among)
+
+
 @dataclass(frozen=True)
 class Inequality:
     """`excess` is above 0, or unless `is_strict` may be 0. A chain a <= x <= b gives two."""

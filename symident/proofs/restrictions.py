@@ -9,7 +9,7 @@ from symident.model.restrictions import Independent
 from symident.proofs.draft import Draft
 from symident.proofs.notation import ended
 
-_MOST_DEDUCTIONS = 24
+_SOLVES = " is the one positive solution of"
 
 
 def deduced(draft: Draft, step: steps.Deduced) -> list[Block]:
@@ -19,14 +19,12 @@ def deduced(draft: Draft, step: steps.Deduced) -> list[Block]:
         f"{draft.cite('deduction')}."
     )
     items: list[Text] = []
-    for each in step.deductions[:_MOST_DEDUCTIONS]:
+    for each in step.deductions:
         first, second, last = (
             _stated(draft, x) for x in (each.first, each.second, each.conclusion)
         )
         rule = "intersection" if each.is_intersection else "contraction"
         items.append((first, " and ", second, " give ", last, f", by {rule}."))
-    if rest := step.deductions[_MOST_DEDUCTIONS:]:
-        items.append(f"The result's steps list {len(rest):,} more.")
     return [Paragraph(opening), Items(items, "bullet")]
 
 
@@ -34,27 +32,27 @@ def borrowed(draft: Draft, step: steps.ByPattern) -> list[Block]:
     opening = (
         "In each line, the last factor is the law of some variables given the others, among some "
         "units. By the model's equal laws and independences, it is their law among the units on "
-        f"the left too. So by {draft.cite('borrowing')},"
+        "the left too. By positivity, the units that lend it occur wherever those do. So by "
+        f"{draft.cite('borrowing')},"
     )
     closing = "Each right side holds only what is observed, or sums of it and of earlier lines."
-    lines = pattern_lines.borrowed(draft.question.spec, step, in_full=False)
-    if any(line.kind == "text" for line in lines):
-        closing += f" Only the first few of {len(step.borrowings):,} laws are shown. The result's "
-        closing += "steps list them all."
+    spec = draft.question.spec
+    lines = [*pattern_lines.borrowed(spec, step, in_full=True), *pattern_lines.total(spec, step)]
     return [Paragraph(opening), *_displayed(draft, lines), Paragraph(closing)]
 
 
 def at_random(draft: Draft, step: steps.AtRandom) -> list[Block]:
     opening = (
         "By the model's restrictions, what each pattern hides has, given what it shows, the law "
-        f"that it has among all units. Complete cases can occur at every value. So "
-        f"{draft.cite('at-random')} applies, and the observed law determines this law"
+        "that it has among all units. Complete cases can occur at every value that the "
+        f"variables can have. So {draft.cite('at-random')} applies, and the observed law "
+        "determines this law"
     )
     first, *rest = pattern_lines.at_random(draft.question.spec, step)
     if first.kind == "text":
         return [Paragraph(f"{opening}.")]
     notation = draft.notation
-    solving = opening, ": ", notation.tree(first.left), " is the one positive solution of"
+    solving = opening, ". At those values, ", notation.tree(first.left), _SOLVES
     equation = ended(notation.equation(first.side, first.right), ".")
     return [Paragraph(solving), Display([equation]), Paragraph("Then"), *_displayed(draft, rest)]
 

@@ -54,3 +54,43 @@ def test_a_weight_may_not_cause_the_variables():
 def test_an_obstruction_has_only_drawn_edges():
     assert full_law.obstruction(Model("A -> B; R_A R_B", mechanism="mar").spec) is None
     assert full_law.obstruction(Model("A -> B; B -> R_B; R_A -- R_B").spec).nodes == ("B", "R_B")
+
+
+COLLUDER = "X -> R_Y; R_X -> R_Y; Y; W -> {X R_X}"
+
+
+@pytest.mark.parametrize(
+    ("model", "query"),
+    [
+        (Model(COLLUDER, dict.fromkeys("XYW", 2), known="P(R_X=1 | W=1) = 0"), "P(X, Y)"),
+        (Model("Z -> {T Y}; T -> Y", {"Z": 2, "T": 2}, known="P(T=1 | Z=0) = 0"), "P(Y | do(T))"),
+        (Model("X -> R_X; Y -> R_Y", {"X": 2, "Y": 2}, known="X _||_ R_X"), "P(X, Y)"),
+        (Model("{X R_X} -> R_Y; U -> {X Y}", dict.fromkeys("XYU", 2), latent="U"), "P(U | X, Y)"),
+    ],
+)
+def test_an_innocent_path_is_not_blamed(model, query):
+    result = model.check(query)
+    assert result.verdict == "not-identified"
+    assert result.obstruction is None or result.obstruction.nodes == ("Y", "R_Y")
+
+
+def test_an_edge_that_is_idle_in_complete_cases_still_acts_through_what_an_indicator_causes():
+    """Among the units with Y missing, G tells of Y. So P(Y | G) is not that of complete cases."""
+    model = Model("{Y R_Y} -> R_B -> G; B", known="R_B _||_ Y | R_Y=1")
+    saved = model.check("P(Y | G)").to_dict()
+    assert saved["complete_cases"] is None
+    findings = verify(saved | {"complete_cases": True}).findings
+    assert [each.holds for each in findings if each.claim == "complete_cases"] == [None]
+
+
+@pytest.mark.parametrize(
+    "change", [{"known": ["P(R_B=1 | R_A=1) = 0"]}, {"samples": [{"sees": ["A"]}, {"sees": ["B"]}]}]
+)
+def test_nothing_is_testable_among_units_that_are_never_seen(change):
+    saved = Model("A; B; R_A -> R_B", {"A": 2, "B": 2}).check("P(A)").to_dict()
+    sentence = "A is independent of B given R_A=1 and R_B=1"
+    assert sentence in saved["testable"]
+    model = saved["model"] | change
+    assert sentence not in Model(**model).check("P(A)").testable
+    findings = verify(saved | {"model": model}).findings
+    assert not all(each.holds for each in findings if each.claim == "testable")

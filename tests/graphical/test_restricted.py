@@ -253,6 +253,25 @@ def test_parameters_follow_from_the_law_unless_a_restriction_binds_them():
     assert verify(saved | {"model": saved["model"] | {"known": ["A _||_ B"]}}).valid is None
 
 
+def test_a_condition_is_not_generic_if_a_restriction_can_break_it():
+    """R_Y depends on X, so it is independent of Z only if b is 0. Then nothing tells of g."""
+    laws = {"X": "Bernoulli(p)", "Z": "Normal(b*X, var=1)", "W": "Normal(0, var=1)"}
+    laws["Y"] = "Normal(b*g*W, var=1)"
+    graph, zero = "X -> Z; W -> Y; {X W} -> R_Y", "P(R_Y=1 | X=1) = 1"
+    saved = Model(graph, laws, known=[zero, "R_Y _||_ Z | X, W"]).check("g").to_dict()
+    assert saved["verdict"] == "generic"
+    known = [zero, "R_Y _||_ Z"]
+    assert Model(graph, laws, known=known).check("g").verdict == "undecided"
+    assert verify(saved | {"model": saved["model"] | {"known": known}}).valid is not True
+
+
+def test_a_proof_has_every_deduction_and_every_borrowed_law():
+    graph = "A -> B -> C -> D -> E; R_A R_B R_C R_D R_E"
+    result = Model(graph, mechanism="ccmv").check("target")
+    borrowed = result.prove().to_markdown().split("**Proof")[1].count(r")\, P(")
+    assert borrowed >= len(result.steps[-1]["borrowings"]) == 31
+
+
 def forgeries(saved):
     """Yield the steps with one deduction or one borrowed law dropped or changed."""
     deduced, borrowed = saved["steps"]

@@ -65,7 +65,8 @@ def one_value(question: Question, argument: BySolving, result: ResultRecord) -> 
         bases = [solution.by_groebner()] if argument.by_groebner else []
         if not data.gives(question.query, solution.fixes):
             raise WrongError(f"what is solved does not give {question.query.text}.")
-    if question.knowledge.unlisted and data.found.conditions:
+    may_bind = not question.restricts_only_kernels and (solution.conditions.used or bases)
+    if may_bind or (question.knowledge.unlisted and data.found.conditions):
         raise UnsettledError("a restriction may break the conditions at every law.")
     how = "the expansions and formulas hold to sixty digits at random parameter values"
     bases += [Basis(Grade.RANDOMISED, how, None, tuple(solution.lemmas)), *data.bases, aside]

@@ -64,6 +64,8 @@ class Restrictions:
         parents = self._in_formula(name, levels)
         if not self.knowledge.restrictions or name not in self.spec.indicators or self._has_zeros:
             return parents
+        if self.spec.has_causing_indicator:  # The rows at other levels then reach the variables.
+            levels = {}
         context = as_context(item for item in levels.items() if item[0] in self.graph[name])
 
         def is_idle(parent: str) -> bool:

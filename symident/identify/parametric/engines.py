@@ -189,6 +189,8 @@ def solve_restricted(question: Question, facts: Facts) -> Iterator[Fact]:
     if not reduced or not solution or not solution.reaches_goals:
         raise UnsettledError("The laws that the restrictions identify do not give this query.")
     proof, cautions = worded(system, question.query, solution, reduced[1])
+    if proof.conditions and not question.restricts_only_kernels:
+        raise UnsettledError("The independences or equal laws may make a coefficient 0.")
     yield proof
     yield from cautions
 

@@ -10,7 +10,7 @@ from symident.errors import LimitError
 from symident.formula.patterns import PatternSpace
 from symident.identify.selection.restrictions import Restrictions
 from symident.model.query_reader import statements
-from symident.model.restrictions import Independent, Restriction, SameLaw
+from symident.model.restrictions import Restriction, SameLaw, sets_apart
 from symident.model.spec import Spec
 
 
@@ -31,17 +31,8 @@ def _allows_an_edge(spec: Spec, stated: tuple[Restriction, ...]) -> bool:
         for indicator in spec.indicators
         if variable in spec.nodes[indicator].parents or indicator in spec.nodes[variable].parents
     )
-    return not spec.with_zeros and any(not any(_forbids(x, pair) for x in stated) for pair in pairs)
-
-
-def _forbids(restriction: Restriction, pair: set[str]) -> bool:
-    match restriction:
-        case Independent(left, right):
-            return not pair.isdisjoint(left) and not pair.isdisjoint(right)
-        case SameLaw(targets, _, first, second):
-            held = (name for event in first + second for name, _ in event)
-            return not pair.isdisjoint(targets) and not pair.isdisjoint(held)
-    return len(restriction.among) < 3 and not pair.isdisjoint(restriction.among)
+    is_free = (not any(sets_apart(each, pair) for each in stated) for pair in pairs)
+    return not spec.with_zeros and any(is_free)
 
 
 def _allows_a_pattern(spec: Spec, stated: tuple[Restriction, ...]) -> bool:

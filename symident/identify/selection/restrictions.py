@@ -109,7 +109,9 @@ class Restrictions:
         parents = self.parents[name]
         if name not in self.spec.indicators or self.stated.hazards.vanishing:
             return parents
-        at = [(parent, levels[parent]) for parent in parents if parent in levels]
+        # What an indicator causes has a law that depends on its rows at the other levels too.
+        held = () if self.spec.has_causing_indicator else levels
+        at = [(parent, levels[parent]) for parent in parents if parent in held]
 
         def is_idle(parent: str) -> bool:
             return self.stated.deducer.is_evident([name], [parent], {*parents} - {parent}, at)
