@@ -80,7 +80,7 @@ class Construction:
         self.lines += [f"{p}{'*' if p in copies else ''} -> {name}" for p in parents]
         arguments = {p: product.copy_of(p) if p in copies else at[p] for p in parents}
         plain, allowed, roll = [p for p in parents if p not in copies], True, rng.random()
-        if plain and roll < 0.12:
+        if plain and roll < 0.12 and self.style != "log-linear":
             parent, level = rng.choice(plain), rng.randrange(product.levels[name])
             allowed, self.has_zeros = ~product.event([(parent, 0), (name, level)]), True
             if parents == [parent] and product.levels[name] == 2 and rng.random() < 0.5:

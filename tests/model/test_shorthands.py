@@ -88,10 +88,8 @@ def test_what_a_shorthand_stands_for(keys, meaning):
 
 
 def test_a_mechanism_does_not_depend_on_a_node_that_only_selects():
-    samples = [{"given": "S=1"}, {"sees": ["A", "B"]}]
-    assert (
-        Model(f"{PAIR}; B -> S", mechanism="mar", samples=samples).check().verdict == "identified"
-    )
+    selected = {"graph": f"{PAIR}; B -> S", "samples": [{"given": "S=1"}]}
+    assert restrictions(**selected, mechanism="mar") == restrictions(graph=PAIR, mechanism="mar")
 
 
 def test_a_whole_law_keeps_what_an_indicator_causes():
