@@ -30,7 +30,11 @@ ONCE_FAULTY = [275, 1844, 3660, 7105, 7574, 8721]
 
 @pytest.mark.parametrize(
     ("seed", "kind"),
-    [*((seed, None) for seed in range(1, 41)), *((s, "small") for s in ONCE_FAULTY)],
+    [
+        *((seed, None) for seed in range(1, 41)),
+        *((s, "small") for s in ONCE_FAULTY),
+        *((seed, "constructs") for seed in range(12)),
+    ],
 )
 def test_a_random_case_against_the_truth(seed, kind):
     record = soundness.run_case(seed, kind)
