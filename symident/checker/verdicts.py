@@ -130,6 +130,12 @@ def _require_same_way(question: Question, moves: bool) -> None:
     spec = question.spec
     if moves and any(sample.do for sample in spec.samples):
         raise WrongError("the argument leaves out the evidence of an experiment.")
+    for sample in spec.samples if moves else ():
+        levels = spec.selection(sample)
+        for name in levels.keys() & spec.indicator_of.keys():
+            gate = spec.nodes[spec.indicator_of[name]]
+            if levels.get(gate.name) != gate.seen:
+                raise WrongError(f"sample {sample.name} tells of {name} where it is missing.", name)
     if not question.is_same_without_samples:
         raise WrongError("the question means something else once its selection is seen.")
     if not moves and not any(map(spec.is_whole, spec.samples)):

@@ -2,7 +2,8 @@
 
 A formula from the graph holds at every law of the DAG whose divisors are not 0, and so under any
 restriction. More evidence loses nothing, so what one sample that sees everything identifies stays
-identified beside the others. What it could not identify, no samples without an experiment can.
+identified beside the others. What it could not identify, samples can only by an experiment, or by
+selecting on a value that may be missing.
 """
 
 import contextlib
@@ -72,7 +73,7 @@ def as_one_sample(deciding: Callable[[Question], Sequence[Engine]]) -> Engine:
         spec = question.spec
         whole = next(filter(spec.is_whole, spec.samples), None)
         is_open = spec.undeclared and not question.needs_densities  # The others have a rank.
-        may_refute = is_open and not any(sample.do for sample in spec.samples)
+        may_refute = is_open and all(map(spec.is_within_observed_law, spec.samples))
         if not spec.samples or facts.is_decided or not (whole or may_refute):
             return
         if not question.is_same_without_samples:

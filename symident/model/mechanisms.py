@@ -7,6 +7,7 @@ from typing import get_args
 
 from symident.errors import InputError, did_you_mean
 from symident.model import query_text
+from symident.model.groups import Groups, members
 from symident.model.names import listing
 from symident.model.regression_terms import Expansion
 from symident.model.spec import Mechanism, MechanismName, Node, Pattern, Zero
@@ -16,7 +17,11 @@ _TOKEN = re.compile(r"->|→|[;,\n]|[^\s;,>→-]+|\S")
 
 
 def read_mechanism(
-    text: object, indicators: Sequence[str], variables: Sequence[str], dropout: Sequence[str]
+    text: object,
+    indicators: Sequence[str],
+    variables: Sequence[str],
+    dropout: Sequence[str],
+    groups: Groups,
 ) -> tuple[Mechanism, list[str]]:
     """Return a mechanism, and the indicators in the order that their tables take.
 
@@ -29,6 +34,8 @@ def read_mechanism(
     variables : sequence of str
     dropout : sequence of str
         The indicators of the monotone visits, in order.
+    groups : mapping of str to tuple of str
+        In a log-linear term, a group stands for all its variables together.
     """
     if not isinstance(text, str):
         raise InputError('`mechanism` must be text in quotes, such as "mar".')
@@ -38,7 +45,9 @@ def read_mechanism(
     order = [next(visits) if name in dropout else name for name in indicators]
     text = text.strip()
     if text.startswith("~"):
-        mechanism = Mechanism("log-linear", text, terms=_terms(text, indicators, variables))
+        written = _terms(text, indicators, [*variables, *groups])
+        terms = tuple(tuple(dict.fromkeys(members(groups, term))) for term in written)
+        mechanism = Mechanism("log-linear", text, terms=terms)
     elif text[:1].isdigit():
         mechanism = _pattern_graph(text, indicators, order, dropout)
     else:

@@ -65,7 +65,7 @@ def assign_roles(drawing: Drawing, roles: Roles, has_samples: bool = False) -> S
     if roles.mechanism not in (None, ""):
         variables = [name for name in graph if name not in latents and name not in indicators]
         drawn = [name for name in graph if name in indicators]
-        mechanism, drawn = read_mechanism(roles.mechanism, drawn, variables, dropout)
+        mechanism, drawn = read_mechanism(roles.mechanism, drawn, variables, dropout, roles.groups)
         if mechanism.kind == "log-linear":
             variables = [name for name in variables if any(name in t for t in mechanism.terms)]
         envelope.add_mechanism(drawn, variables)

@@ -13,7 +13,7 @@ from symident.serialize import Json
 MAX_SAMPLES = 50
 
 _KEYS = ("name", "sees", "given", "do")
-_WORD = r"""`[^`]+`|"[^"]+"|'[^']+'|[^\s=,&]+"""
+_WORD = r"""`[^`]+`|"[^"]+"|'[^']+'|[^\s=,&<>!]+"""
 _SETTING = re.compile(rf"\s*({_WORD})\s*==?\s*({_WORD})\s*(?:[,&]|\Z)")
 
 
@@ -60,7 +60,11 @@ def check_selections(spec: Spec) -> None:
 
 
 def _read(spec: Spec, entry: Mapping[str, Json], number: int) -> SampleDesign:
-    keys = {str(key).lower(): value for key, value in entry.items()}
+    if len({str(key).lower() for key in entry}) < len(entry):
+        raise InputError(
+            f"Sample {number} gives one key twice, in different letter case. Keep one."
+        )
+    keys = {str(key).lower(): value for key, value in entry.items() if value is not None}
     for key in (key for key in keys if key not in _KEYS):
         hint = did_you_mean(key, _KEYS) or (
             f" It has {listing(_KEYS)}. A key of the model goes above the first line in square "
@@ -87,6 +91,8 @@ def _nodes(spec: Spec, written: Json, key: str) -> tuple[str, ...]:
     names: Sequence[str] = members(spec.groups, map(clean, texts(written, key)))
     for name in (name for name in names if name not in spec.nodes):
         hint = did_you_mean(name, spec.nodes) or " Add it to the graph."
+        if re.search(r"[\s,=]", name):
+            hint = f' List names alone, each in its own quotes, as in {key} = ["X", "Y"].'
         raise InputError(f"`{key}` names {name}, but the graph has no such node.{hint}")
     return spec.ordered(names)
 

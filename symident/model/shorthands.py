@@ -8,9 +8,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symident.errors import LimitError
+from symident.errors import InputError, LimitError
 from symident.model.expressions import Event, Names
-from symident.model.names import quoted
+from symident.model.names import listing, quoted
 from symident.model.query_text import NO_INTERACTION
 from symident.model.restrictions import Events, Independent, NoInteraction, Restriction, SameLaw
 from symident.model.spec import Mechanism, Pattern, Spec
@@ -62,10 +62,20 @@ def _neighbourhood(spec: Spec, name: str) -> Names:
 def _of_seen_copies(spec: Spec) -> Iterator[Independent]:
     """Where a variable is missing, its copy has one value. A family's formula says so itself."""
     for name, node in spec.nodes.items():
-        for variable in node.copies if not node.family else ():
-            indicator = spec.indicator_of[variable]
-            rest = tuple(n for n in _neighbourhood(spec, name) if n not in (variable, indicator))
-            yield Independent((name,), (variable,), rest, _event(spec, [], [indicator]))
+        for missing in _missing_together(spec, node.copies) if not node.family else ():
+            indicators = spec.ordered(spec.indicator_of[variable] for variable in missing)
+            rest = tuple(n for n in _neighbourhood(spec, name) if n not in missing + indicators)
+            yield Independent((name,), missing, rest, _event(spec, [], indicators))
+
+
+def _missing_together(spec: Spec, copied: Names) -> Iterator[Names]:
+    """Yield each variable, then each set of those that zeros may keep from changing one by one."""
+    yield from ((variable,) for variable in copied)
+    tied = [variable for variable in copied if variable in spec.with_zeros]
+    if 2 ** len(tied) > MAX_PATTERNS:
+        raise LimitError("Too many seen copies with structural zeros are causes of one node.")
+    for size in range(2, len(tied) + 1):
+        yield from itertools.combinations(tied, size)
 
 
 def _of_undirected_edges(spec: Spec) -> Iterator[Independent]:
@@ -154,6 +164,12 @@ def _absent_terms(spec: Spec, terms: Sequence[Names]) -> Iterator[Restriction]:
     """Yield each smallest set of nodes that has an indicator in it, and lies in no term."""
     nodes, indicators = spec.ordered(itertools.chain(spec.indicators, *terms)), set(spec.indicators)
     allowed = [set(term) for term in terms]
+    if (tied := [name for name in nodes if name in spec.with_zeros])[1:]:
+        raise InputError(
+            "A log-linear formula compares each cell with those that differ in one node, so all "
+            f"must be able to occur. The structural zeros of {listing(tied)} may prevent that. In "
+            "its place, draw the edges, and write the independences that you mean under `known`."
+        )
 
     def is_allowed(names: Sequence[str]) -> bool:
         is_free = len(names) == 1 or indicators.isdisjoint(names)

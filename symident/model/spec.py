@@ -295,6 +295,17 @@ class Spec:
         """Say whether a sample sees every variable of every unit, as a plain model's one does."""
         return not sample.given and not sample.do and set(self.variables) <= set(sample.sees)
 
+    def is_within_observed_law(self, sample: SampleDesign) -> bool:
+        """Say whether a whole sample's law gives this one's.
+
+        It does not give an experiment, nor a selection by a value that may be missing.
+        """
+        levels = self.selection(sample)
+        gates = self.indicator_levels(
+            self.indicator_of[n] for n in levels if n in self.indicator_of
+        )
+        return not sample.do and gates.items() <= levels.items()
+
     def selection(self, sample: SampleDesign) -> dict[str, int]:
         """Return the level of each node that picks a sample's units."""
         levels = {name: self.nodes[name].level_named(label) for name, label in sample.given}

@@ -41,7 +41,8 @@ def one_law(draft: Draft, spec: Spec) -> None:
     if draft.result.verdict == Verdict.NOT_IDENTIFIED:
         text = (
             "Suppose that one sample saw every variable of every unit. No sample is an experiment, "
-            "so its law would give each of theirs. Below, it is the observed law."
+            "or selects by a value that may be missing, so its law would give each of theirs. "
+            "Below, it is the observed law."
         )
     else:
         text = (

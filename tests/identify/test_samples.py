@@ -208,3 +208,16 @@ def test_random_formulas_agree_with_brute_force():
             assert np.allclose(law.value(step.left), law.value(step.right))
             lines += 1
     assert lines > 20
+
+
+def test_selection_by_a_missing_value_shows_more_than_the_observed_law():
+    def model(also, levels):
+        picked = [{"sees": ["X"], "given": f"Y={y}{also}"} for y in (0, 1)]
+        return Model("X -> Y -> R_Y; X -> R_Y", levels | {"Y": 2}, samples=[{}, *picked])
+
+    assert model("", {"X": 2}).check("P(Y)").verdict == "generic"
+    assert model("", {}).check("P(Y)").verdict == "undecided"
+    saved = model(", R_Y=1", {}).check("P(Y)").to_dict()
+    assert saved["verdict"] == "not-identified"
+    saved["model"]["samples"] = model("", {}).check("P(X)").to_dict()["model"]["samples"]
+    assert verify(saved).valid is False

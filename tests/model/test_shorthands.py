@@ -144,3 +144,40 @@ def test_a_refusal_points_at_the_text(keys, message, pointed):
 )
 def test_what_may_be_set_aside(keys, idle):
     assert relevance.idle_nodes(Question.read(from_document(keys), "P(A, B)")) == idle
+
+
+TWINS = {"variables": dict.fromkeys("ABC", 2), "known": ["P(B=1 | A=0) = 0", "P(B=0 | A=1) = 0"]}
+
+
+def test_copies_that_zeros_tie_together_have_no_effect_where_both_are_missing():
+    assert Model("A -> B; {A* B*} -> C; R_A R_B", **TWINS).check().settled
+
+
+def test_a_log_linear_formula_needs_every_cell():
+    with pytest.raises(InputError, match="structural zeros of A and B"):
+        Model("A -> B -> C; R_A R_B R_C", mechanism="~ R_A*A + R_B*B", **TWINS).check()
+
+
+def test_a_group_is_one_node_of_a_log_linear_term():
+    def restrictions(formula):
+        keys = BASE | {"graph": "base -> Y; R_base R_Y", "mechanism": formula}
+        return shorthands.implied(from_document(keys))
+
+    assert restrictions("~ R_Y*base + R_base*Y") == restrictions("~ R_Y*age*sex + R_base*Y")
+
+
+@pytest.mark.parametrize(
+    ("sample", "message"),
+    [
+        ({"given": "X>=1"}, "Write `given` as"),
+        ({"do": "X=1"}, "List names alone"),
+        ({"sees": ["X"], "Sees": ["Y"]}, "one key twice"),
+    ],
+)
+def test_a_mistyped_sample_is_explained(sample, message):
+    with pytest.raises(InputError, match=message):
+        Model("X -> Y", samples=[sample])
+
+
+def test_none_is_the_default_for_what_a_sample_sees():
+    assert Model("X -> Y", samples=[{"sees": None}]).check().verdict == "identified"

@@ -192,7 +192,8 @@ def _saturated(part: Part, query: Query, counts: Counts) -> Trial:
         shown = observations(layout) if spec.samples else [Observation(layout, part.shown)]
         found = ranks.on_pieces(layout, shown, asked, read_knowledge(spec))
         rank = [each.rank for each in found]
-        if not latents or rank == before or (found[0].fills_simplex and found[0].moves_query):
+        is_full = found[0].fills_simplex and found[0].moves_query and not spec.has_statements
+        if not latents or rank == before or is_full:
             used = {name: spec.nodes[name].levels for name in part.spec.undeclared}
             return Trial(used, found, bool(latents))
         before = rank
