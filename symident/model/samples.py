@@ -35,12 +35,15 @@ def with_samples(spec: Spec, entries: Json) -> Spec:
 
 
 def _apart_from_mechanism(spec: Spec) -> Spec:
-    """A node that only selects is never seen, so a mechanism names it or does not depend on it."""
+    """A node that only selects is never seen, so a mechanism names it or does not depend on it.
+
+    One that has an indicator is among the variables that the mechanism speaks of.
+    """
     if not spec.mechanism or spec.mechanism.kind == "log-linear":
         return spec
-    nodes = dict(spec.nodes)
+    nodes, apart = dict(spec.nodes), set(spec.selectors).difference(spec.indicator_of)
     for name in spec.indicators:
-        parents = tuple(parent for parent in nodes[name].parents if parent not in spec.selectors)
+        parents = tuple(parent for parent in nodes[name].parents if parent not in apart)
         nodes[name] = replace(nodes[name], parents=parents, undrawn=parents)
     return replace(spec, nodes=nodes)
 

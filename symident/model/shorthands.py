@@ -8,9 +8,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symident.errors import InputError, LimitError
+from symident.errors import LimitError
 from symident.model.expressions import Event, Names
-from symident.model.names import listing, quoted
+from symident.model.names import quoted
 from symident.model.query_text import NO_INTERACTION
 from symident.model.restrictions import Events, Independent, NoInteraction, Restriction, SameLaw
 from symident.model.spec import Mechanism, Pattern, Spec
@@ -164,12 +164,6 @@ def _absent_terms(spec: Spec, terms: Sequence[Names]) -> Iterator[Restriction]:
     """Yield each smallest set of nodes that has an indicator in it, and lies in no term."""
     nodes, indicators = spec.ordered(itertools.chain(spec.indicators, *terms)), set(spec.indicators)
     allowed = [set(term) for term in terms]
-    if (tied := [name for name in nodes if name in spec.with_zeros])[1:]:
-        raise InputError(
-            "A log-linear formula compares each cell with those that differ in one node, so all "
-            f"must be able to occur. The structural zeros of {listing(tied)} may prevent that. In "
-            "its place, draw the edges, and write the independences that you mean under `known`."
-        )
 
     def is_allowed(names: Sequence[str]) -> bool:
         is_free = len(names) == 1 or indicators.isdisjoint(names)

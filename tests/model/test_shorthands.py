@@ -146,16 +146,10 @@ def test_what_may_be_set_aside(keys, idle):
     assert relevance.idle_nodes(Question.read(from_document(keys), "P(A, B)")) == idle
 
 
-TWINS = {"variables": dict.fromkeys("ABC", 2), "known": ["P(B=1 | A=0) = 0", "P(B=0 | A=1) = 0"]}
-
-
 def test_copies_that_zeros_tie_together_have_no_effect_where_both_are_missing():
-    assert Model("A -> B; {A* B*} -> C; R_A R_B", **TWINS).check().settled
-
-
-def test_a_log_linear_formula_needs_every_cell():
-    with pytest.raises(InputError, match="structural zeros of A and B"):
-        Model("A -> B -> C; R_A R_B R_C", mechanism="~ R_A*A + R_B*B", **TWINS).check()
+    known = ["P(B=1 | A=0) = 0", "P(B=0 | A=1) = 0"]
+    model = Model("A -> B; {A* B*} -> C; R_A R_B", dict.fromkeys("ABC", 2), known=known)
+    assert model.check().settled
 
 
 def test_a_group_is_one_node_of_a_log_linear_term():
@@ -181,3 +175,8 @@ def test_a_mistyped_sample_is_explained(sample, message):
 
 def test_none_is_the_default_for_what_a_sample_sees():
     assert Model("X -> Y", samples=[{"sees": None}]).check().verdict == "identified"
+
+
+def test_a_mechanism_speaks_of_a_selecting_node_that_can_be_missing():
+    keys = {"graph": PAIR, "mechanism": "ccmv"}
+    assert restrictions(**keys, samples=[{"given": "B=1"}]) == restrictions(**keys)
