@@ -113,15 +113,27 @@ def clashing(spec: Spec, claims: Sequence[Claim], may_vanish: bool) -> list[str]
     This looks further than `reconciled`: at the signs of odds ratios, and at the joint law's cells.
     """
     is_positive = not may_vanish or any(claim.sign != "=" for claim in claims)
-    is_positive &= not spec.distributions and not spec.with_zeros
+    is_positive &= not spec.is_cut_off
     rows = [row for claim in claims for row in _rows(spec, *claim)]
     terms = list(dict.fromkeys(term for row in rows for term in row.terms))
-    ranged = rows + [row for term in terms for row in _range(spec, term, is_positive)]
+    ranges = (_range(spec, term, is_positive and _is_uncertain(spec, term)) for term in terms)
+    ranged = [*rows, *itertools.chain(*ranges)]
     clash = _contradiction([*ranged, *_odds_signs(spec, terms, ranged)])
     if not clash and is_positive:
         clash = _contradiction(_in_cells(spec, rows))
     texts = dict.fromkeys(claim.text for claim in claims)
     return [text for text in texts if clash and text in clash.sources]
+
+
+def _is_uncertain(spec: Spec, term: Expr) -> bool:
+    """Say whether the structural zeros are seen to let a term's event both happen and fail."""
+    if not spec.with_zeros:
+        return True
+    if not isinstance(term, Prob) or term.integral:
+        return False
+    options = {name: range(spec.level_count(name)) for name, _ in term.event} | dict(term.given)
+    cells = filter(spec.possible, itertools.islice(ex.grid(options), _MOST_CELLS))
+    return len({all(cell[name] in levels for name, levels in term.event) for cell in cells}) == 2
 
 
 def _odds_signs(spec: Spec, terms: Sequence[Expr], rows: list[_Row]) -> Iterator[_Row]:
@@ -155,7 +167,7 @@ def _in_cells(spec: Spec, rows: Sequence[_Row]) -> list[_Row]:
     # Cells that have the same weight in every row are one unknown.
     columns: dict[tuple[Fraction, ...], Expr] = {
         tuple(weight(*each, cell) for each in linear): Prob(as_event({n: {cell[n]} for n in cell}))
-        for cell in assignments(spec, nodes)
+        for cell in filter(spec.possible, assignments(spec, nodes))
     }
     written = [
         replace(row, terms={cell: column[k] for column, cell in columns.items() if column[k]})

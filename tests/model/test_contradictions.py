@@ -19,6 +19,7 @@ SHIFT = "E[Y | X, R_Y=0] = E[Y | X, R_Y=1] + "
         ("X -> Y -> R_Y", {"Y": 2}, ["Y _||_ R_Y", "logOR(Y, R_Y) = 1"]),
         (AT_RANDOM, {}, [SHIFT + "2"]),
         (AT_RANDOM, {"R_Y": "Bernoulli(~ X)"}, [SHIFT + "2"]),
+        (AT_RANDOM, {"X": 2, "Y": "Normal(~ X)"}, ["P(X=1, R_Y=0) = P(X=1)"]),
         (FREE, {"Y": 2}, [SHIFT + "2"]),
         (FREE, {}, [SHIFT + "2", SHIFT + "3"]),
         (FREE, BINARY, ["OR(Y, R_Y) = 2", "P(R_Y=1 | Y=1) <= P(R_Y=1 | Y=0)"]),
