@@ -127,7 +127,7 @@ def clashing(spec: Spec, claims: Sequence[Claim], may_vanish: bool) -> list[str]
 
 def _is_uncertain(spec: Spec, term: Expr) -> bool:
     """Say whether the structural zeros are seen to let a term's event both happen and fail."""
-    if not spec.with_zeros:
+    if not spec.with_zeros or isinstance(term, Apply):  # An odds ratio with a zero is read as 0.
         return True
     if not isinstance(term, Prob) or term.integral:
         return False

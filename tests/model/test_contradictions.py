@@ -73,3 +73,8 @@ def test_a_zero_leaves_a_log_odds_ratio_undefined(query: str) -> None:
 def test_laws_of_different_nodes_are_not_equated_at_every_pair_of_levels() -> None:
     with pytest.raises(InputError, match="which level goes with which"):
         Model(FREE, BINARY, known="P(Y | R_Y=0) = P(X | R_Y=0)").check()
+
+
+def test_a_pattern_mixture_reads_the_law_of_the_seen_units_and_not_the_margin() -> None:
+    model = Model("R_Y -> Y", {"Y": "Normal(m + d*(1 - R_Y), var=1)"}, known="d")
+    assert "the units with Y seen" in str(model.check("E[Y]").formula)

@@ -196,7 +196,7 @@ def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[B
     widest = [s for s in dict.fromkeys(free_in) if not any(s < other for other in free_in)]
     unrestricted = all(name in written for name in shown) and not set(written) & set(seen)
     subject = Subject("complete_cases", shown)
-    if unrestricted and len(widest) <= 1:
+    if unrestricted and len(widest) <= 1 and not spec.has_causing_indicator:
         given = spec.ordered(widest[0] if widest else ())
         subject = Subject("log_law", tuple(name for name in shown if name not in given), given)
     origin = SeenUnits(spec.ordered(nodes), tuple(written), tuple(map(spec.ordered, widest)))
