@@ -1,7 +1,9 @@
 """Find where a finite family gives a level the probability 0, whatever its parameters are."""
 
+import contextlib
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
@@ -10,11 +12,14 @@ from sympy import Expr
 
 from symident.budget import rewrite
 from symident.errors import LimitError, UnsettledError
+from symident.model import independence
+from symident.model.expressions import grid
 from symident.model.functions import symbol
 from symident.model.spec import Node, Spec, Zero
-from symident.model.supports import support_of
+from symident.model.supports import Piece, Support, support_of
 
 MAX_CASES = 4_096
+_MAX_CELLS = 256
 
 T = TypeVar("T")
 When = tuple[tuple[str, int], ...]
@@ -58,6 +63,43 @@ def refuse_unreached(spec: Spec, do: Iterable[str]) -> None:
             )
 
 
+def is_cut_away(
+    spec: Spec,
+    levels: Mapping[str, Collection[int]],
+    values: Mapping[str, Expr],
+    gates: Sequence[Expr],
+    do: Collection[str],
+) -> bool:
+    """Return True if the cut-offs leave an event no chance. False proves nothing.
+
+    In the event, some nodes are among their `levels`, others have their `values`, and each of the
+    `gates` is 1. The nodes in `do` are set from outside.
+    """
+    parents = independence.without_edges_into(independence.parents_of(spec), do)
+    inside = {x.name for gate in gates for x in gate.free_symbols}.intersection(spec.nodes)
+    behind = independence.closure(parents, {*levels, *values, *inside}).difference(do)
+    cut = [name for name in spec.ordered(behind) if spec.nodes[name].is_cut_off]
+    causes = {parent for name in cut for parent in parents[name]}
+    finite = [name for name in {*levels, *inside, *cut, *causes} if spec.nodes[name].levels]
+    options = {n: sorted(levels.get(n, range(spec.level_count(n)))) for n in spec.ordered(finite)}
+    if not cut or math.prod(map(len, options.values())) > _MAX_CELLS:
+        return False
+    # Any other variable may have atoms, which `by_region` would pass over.
+    usable = {symbol(name) for name in (*finite, *causes, *values)}
+    gate = sympy.Mul(*(gate for gate in gates if gate.free_symbols <= usable))
+
+    def has_chance(cell: Mapping[str, int]) -> bool:
+        forced = spec.implied(cell)
+        masses = (spec.distributions[n].mass(cell[n]) for n in cut if n not in forced)
+        at = {symbol(name): sympy.S(x) for name, x in {**cell, **values}.items()}
+        forms = by_region(spec, sympy.Mul(gate, *masses).xreplace(at))
+        return any(not any(map(_is_zero, sympy.Mul.make_args(form))) for form in forms)
+
+    with contextlib.suppress(LimitError):
+        return not any(spec.possible(cell, do) and has_chance(cell) for cell in grid(options))
+    return False
+
+
 def uncertain_forms(spec: Spec, name: str, chance: Expr) -> list[Expr]:
     """Return what must be positive of a probability at levels of its parents, and is not just 0."""
     node = spec.nodes[name]
@@ -70,35 +112,58 @@ def uncertain_forms(spec: Spec, name: str, chance: Expr) -> list[Expr]:
 def by_region(spec: Spec, expr: Expr) -> list[Expr]:
     """Return an expression's form in each region that comparisons and atoms mark out.
 
-    Each variable in it must have no levels. A comparison that is not of one variable with a number
-    is taken both ways, so there may be forms of empty regions, but none is lacking.
+    Each variable in it must have no levels. Any other quantity that is compared with numbers is
+    taken to have every value, so there may be forms of empty regions, but none is lacking.
     """
     forms = [expr]
     for x in sorted(expr.free_symbols, key=str):
         if x.name in spec.nodes:
             forms = [*dict.fromkeys(_few(part for f in forms for part in _along(spec, f, x)))]
-    return [*dict.fromkeys(_few(part for form in forms for part in _both_ways(form)))]
+    return [*dict.fromkeys(_few(part for form in forms for part in _every_way(form)))]
+
+
+def compared(expr: Expr) -> set[sympy.Symbol]:
+    """Return the variables that a form of `by_region` may hold for only some of their values."""
+    return {x for test in expr.atoms(sympy.Rel) for x in test.free_symbols}
 
 
 def _along(spec: Spec, expr: Expr, x: sympy.Symbol) -> Iterator[Expr]:
-    tests = [test for test in expr.atoms(sympy.Rel) if test.lhs == x and test.rhs.is_Rational]
-    cuts = (Fraction(test.rhs.p, test.rhs.q) for test in tests)
-    for piece in support_of(spec, x.name, as_cause=True).pieces(cuts):
-        inside = sympy.Rational(piece.values(1)[0])
-        form = expr.xreplace({test: test.subs(x, inside) for test in tests})
+    for piece, inside, form in _pieces(expr, x, support_of(spec, x.name, as_cause=True)):
         if piece.is_point:
             yield form.xreplace({x: inside})
         else:
             yield form.xreplace({x: x + inside}) if piece.is_whole else form
 
 
-def _both_ways(expr: Expr) -> Iterator[Expr]:
+def _every_way(expr: Expr) -> Iterator[Expr]:
     test = next(iter(sympy.ordered(expr.atoms(sympy.Rel))), None)
     if test is None:
         yield expr
         return
-    for holds in (sympy.true, sympy.false):
-        yield from _both_ways(expr.xreplace({test: holds, test.negated: ~holds}))
+    for _, _, form in _pieces(expr, test.lhs - test.rhs, Support()):
+        yield from _every_way(form)
+
+
+def _pieces(expr: Expr, axis: Expr, support: Support) -> Iterator[tuple[Piece, Expr, Expr]]:
+    """Yield each piece of a quantity's values, a value in it, and an expression's form there."""
+    lines = {test: _line(test.lhs - test.rhs, axis) for test in expr.atoms(sympy.Rel)}
+    tests = {test: line for test, line in lines.items() if line}
+    for piece in support.pieces(-start / slope for start, slope in tests.values()):
+        (inside,) = piece.values(1)
+        holds = {test: test.func(a + b * inside, 0) for test, (a, b) in tests.items()}
+        yield piece, sympy.Rational(inside), expr.xreplace(holds)
+
+
+def _line(gap: Expr, axis: Expr) -> tuple[Fraction, Fraction] | None:
+    """Return a and b if a gap is evidently a + b times an axis, where b is not 0."""
+    if gap == axis:
+        return Fraction(0), Fraction(1)
+    scale, term = sympy.Add.make_args(axis)[-1].as_coeff_Mul()
+    slope = gap.as_coefficients_dict().get(term, sympy.S.Zero) / scale
+    start = gap - slope * axis
+    if not (start.is_Rational and slope.is_Rational and slope != 0):
+        return None
+    return Fraction(start.p, start.q), Fraction(slope.p, slope.q)
 
 
 def _rows(

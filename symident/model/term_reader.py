@@ -4,15 +4,17 @@ On nodes with levels, a term is a sum of probabilities. On any other it is one p
 events outline the conditional law that it needs, and whose `integral` holds its meaning.
 """
 
+import contextlib
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
-from symident.errors import LimitError
+from symident.errors import InputError, LimitError
 from symident.model import effects, integrands, query_text
 from symident.model import expressions as ex
+from symident.model.certain_events import is_cut_away
 from symident.model.event_reader import Conditions, EventReader, ImpossibleError
 from symident.model.expressions import Apply, Causal, Comparison, Expr, Integral, Mediated, Prob
 from symident.model.groups import refuse_setting_part
@@ -20,6 +22,7 @@ from symident.model.names import quoted
 from symident.model.queries import MAX_CELLS, as_event, assignments
 from symident.model.query_text import ParseTree
 from symident.model.stated_zeros import reminder
+from symident.model.symbolic import as_sympy
 
 MAX_STEPS = 60_000
 
@@ -49,7 +52,7 @@ class TermReader(EventReader):
         with self.pointing_at(tree):
             refuse_setting_part(self.spec.groups, [*self.do.levels, *self.do.values])
         conditions = self._conditions(given)
-        if not self._can_happen(conditions.levels):
+        if not self._can_happen(conditions.levels) or self._is_cut_away(conditions):
             raise self._impossible(tree)
         if head == "P":
             event = self._event(targets)
@@ -209,6 +212,20 @@ class TermReader(EventReader):
         cells = enumerate(ex.grid(options))
         return any(k == MAX_CELLS or self.spec.possible(cell, do) for k, cell in cells)
 
+    def _is_cut_away(self, given: Conditions) -> bool:
+        """Return True if a family's cut-off rules out some conditions. Words are passed over."""
+        if not self.spec.is_cut_off:
+            return False
+        levels = {**given.levels, **self.do.levels}
+        levels = {name: each for name, each in levels.items() if self.spec.nodes[name].levels}
+        held = {**given.values, **self.do.values}
+        values = {name: as_sympy(x) for name, x in held.items() if isinstance(x, Fraction)}
+        gates = []
+        for condition in given.others:
+            with contextlib.suppress(InputError):
+                gates.append(as_sympy(condition))
+        return is_cut_away(self.spec, levels, values, gates, {*self.do.levels, *self.do.values})
+
     def _is_certain(self, event: Allowed, given: Allowed) -> bool:
         if not event.keys().isdisjoint(self.spec.undeclared):
             return False
@@ -237,6 +254,8 @@ class TermReader(EventReader):
         def cell(i: int, j: int) -> Expr:
             event = self._also(Conditions(), outcome[0], outcome[1:][i])
             conditions = self._also(given, exposure[0], exposure[1:][j])
+            if self._is_cut_away(conditions):
+                raise self._impossible(tree)
             return self._mean(Integral(point=event.settings), event.levels, conditions, tree)
 
         above = ex.combine("*", cell(0, 0), cell(1, 1))

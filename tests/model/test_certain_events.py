@@ -5,6 +5,7 @@ import pytest
 from symident import InputError, Model
 from symident.model.document import from_document
 from symident.model.levels import with_levels
+from symident.model.query_reader import read_query
 from symident.model.spec import Zero
 
 
@@ -92,3 +93,26 @@ def test_a_group_and_a_seen_copy_in_a_regression():
 def test_a_faulty_family_is_refused(graph, variables, keys, message):
     with pytest.raises(InputError, match=message):
         spec_of(graph, variables, **keys)
+
+
+_TOBIT = "Y -> R_Y", {"Y": "Normal(m, var=v)", "R_Y": "Bernoulli((Y > 0))"}
+_RACE = "{Y C} -> R_Y", {"R_Y": "Bernoulli((Y < C))"}
+_CHAIN = "X -> D -> W -> Y", {"D": "Bernoulli((X > 0))", "W": "Bernoulli(D*p)"}
+
+
+@pytest.mark.parametrize(
+    ("model", "impossible", "possible"),
+    [
+        (_TOBIT, "E[Y | R_Y=1, Y<0]", "E[Y | R_Y=1, Y<1]"),
+        (_TOBIT, "P(Y | R_Y=0, 2*Y>1)", "E[Y | R_Y, Y<0]"),
+        (_RACE, "E[Y | R_Y=1, Y>C+1]", "E[Y | R_Y=1, Y>C-1]"),
+        (_CHAIN, "E[Y | W=1, X=-1]", "E[Y | W=1, X=-1, do(D=1)]"),
+        (_CHAIN, "E[Y | D=1, do(X=-1)]", "E[Y | D=0, do(X=-1)]"),
+    ],
+)
+def test_a_query_may_not_condition_on_what_a_cut_off_rules_out(model, impossible, possible):
+    spec = spec_of(*model)
+    assert read_query(spec, possible).cells
+    with pytest.raises(InputError, match="cannot happen") as caught:
+        read_query(spec, impossible)
+    assert f"{impossible}\n  ^" in str(caught.value)

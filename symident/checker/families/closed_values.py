@@ -15,6 +15,7 @@ from symident.model.certain_events import refuse_unreached
 from symident.model.declarations import has_moment
 from symident.model.expressions import Causal, Event, Expr, Integral, Mediated, Prob
 from symident.model.functions import Phi, symbol
+from symident.model.heavy_tails import is_within_tails
 from symident.model.symbolic import apply, as_sympy
 
 _NO_FORM = "this quantity has no closed form in the parameters."
@@ -67,6 +68,8 @@ def _leaf(
     if isinstance(leaf, Mediated):
         first = model.bearing([leaf.mediator], do=[leaf.treatment])
         outcome = of(as_sympy(ex.Variable(leaf.outcome, leaf.outcome, leaf.values)))
+        if not is_within_tails(model.spec, outcome, nodes):
+            raise UnsettledError(_NO_FORM)
         own, other = ({leaf.treatment: (sympy.Integer(k),)} for k in (leaf.direct, leaf.indirect))
         rest = [name for name in nodes if name not in first]
         return model.margin(
@@ -101,6 +104,8 @@ def _mean(model: Densities, state: State, nodes: list[str], integrand: sympy.Exp
     """Average over each last node by its family's own moments, and then over the rest."""
     if not model.is_possible(state):
         return sympy.S.Zero
+    if not is_within_tails(model.spec, sympy.S(integrand), set(nodes).difference(state)):
+        raise UnsettledError(_NO_FORM)
     for name in nodes[::-1]:
         law, x = model.spec.distributions.get(name), symbol(name)
         is_last = name not in state and not any(name in model.parents[other] for other in nodes)

@@ -26,7 +26,7 @@ from symident.checker.families import closed_values
 from symident.checker.families.densities import Densities
 from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
-from symident.model.certain_events import uncertain_forms
+from symident.model.certain_events import compared, uncertain_forms
 from symident.model.declarations import read_interval
 from symident.model.families import Distribution
 from symident.model.functions import Phi, complement, expit, is_share, symbol, write
@@ -272,8 +272,10 @@ def _positive(model: Densities) -> Iterator[Expr]:
             if model.has_choice(name, state):
                 variables = {x for case in state.values() for x in case if x.is_Symbol}
                 for expr in wanted or model.distribution(name, state).positive.values():
-                    for form in uncertain_forms(model.spec, name, model.at(expr, state)):
-                        yield from _everywhere(form, variables)
+                    value = model.at(expr, state)
+                    cut = compared(value) if model.spec.nodes[name].is_cut_off else set()
+                    for form in uncertain_forms(model.spec, name, value):
+                        yield from _everywhere(form, variables, cut)
 
 
 def _required(law: Distribution) -> list[Expr]:
@@ -283,8 +285,11 @@ def _required(law: Distribution) -> list[Expr]:
     return [*law.positive.values(), *(base for base in under if not base.is_nonnegative)]
 
 
-def _everywhere(expr: Expr, variables: set[Expr]) -> list[Expr]:
-    """If a + b x is positive at every x > 0 then so are a and b, in the domain's interior."""
+def _everywhere(expr: Expr, variables: set[Expr], cut: set[Expr]) -> list[Expr]:
+    """If a + b x is positive at every x > 0 then so are a and b, in the domain's interior.
+
+    For a share they are a and a + b. A variable in `cut` may be held to a part of its values.
+    """
     if expr.free_symbols.isdisjoint(variables):
         return [expr] if expr.free_symbols else []
     above, below = sympy.fraction(sympy.together(expr))
@@ -292,6 +297,11 @@ def _everywhere(expr: Expr, variables: set[Expr]) -> list[Expr]:
         return []
     terms = closed_forms.shapes(above * below, variables)
     shapes = [shape for shape in terms if shape != 1]
+    if not all(shape.free_symbols.isdisjoint(cut) for shape in shapes):
+        return []
+    if len(shapes) == 1 and is_share(shapes[0]):
+        ends = terms.get(sympy.S.One, sympy.S.Zero), sympy.Add(*terms.values())
+        return [end for end in ends if end.free_symbols]
     is_plain = all(shape.as_base_exp()[0].is_Symbol and shape.is_nonnegative for shape in shapes)
     is_plain = is_plain and not any(is_share(x) for shape in shapes for x in shape.free_symbols)
     is_free = is_plain and closed_forms.are_separate(shapes, variables)

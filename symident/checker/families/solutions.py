@@ -29,7 +29,7 @@ from symident.checker.families.observables import UNDERSTOOD, Observable, Observ
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.conditions import Condition, Kind
 from symident.errors import UnsettledError
-from symident.model.constructs import Construct, understands
+from symident.model.constructs import Construct, require, understands
 from symident.model.functions import expit, probit, write
 from symident.model.query_text import Syntax
 from symident.model.question import Question
@@ -39,12 +39,15 @@ from symident.verdicts import Verdict
 T = TypeVar("T")
 
 _MOST_BRANCHES = 64
+_UNDERSTOOD = UNDERSTOOD | Construct.RESTRICTION
+"""Of the part that bears on the query. An unknown function may lie outside it."""
 
 
-@understands(UNDERSTOOD | Construct.RESTRICTION)
+@understands(_UNDERSTOOD | Construct.FUNCTION)
 def one_value(question: Question, argument: BySolving, result: ResultRecord) -> OneValue:
     """Check a solution, and that its result states every condition that it needs."""
     question, aside = cut.part(question, result.set_aside)
+    require(question.constructs, _UNDERSTOOD, "this argument", UnsettledError)
     with ctx.workprec(PRECISION):
         data = Observables(question, argument.evidence)
         if question.knowledge.unlisted and (data.has_tails or not question.leaves_parameters_free):

@@ -29,6 +29,7 @@ from symident.model.declarations import has_moment
 from symident.model.expressions import grid
 from symident.model.families import Distribution, Powers, bernoulli, categorical
 from symident.model.functions import Phi, expit, symbol, value_symbol
+from symident.model.heavy_tails import is_within_tails
 from symident.model.names import listing, probability
 from symident.model.restrictions import Inequality
 from symident.model.spec import Spec
@@ -196,14 +197,16 @@ class ClosedFormLaw(Law[sympy.Expr]):
         """Return a total as an expression in the parameters, or raise NoClosedFormError."""
         nodes, state = self.nodes_of(total), self._settings(total)
         integrand = symbolic.as_sympy(total.integrand)
-        if total.crossing:
-            return self._mediated(total, state, integrand)
         is_mean = integrand.is_Symbol and not total.outcome
-        if not total.outcome and state.keys().isdisjoint(nodes):
+        if not total.crossing and not total.outcome and state.keys().isdisjoint(nodes):
             if integrand == 1:
                 return sympy.S.One
             if is_mean and total.targets:
                 moments.refuse_infinite_mean(self, total.targets[0], nodes, state)
+        if not is_within_tails(self.spec, integrand, set(nodes).difference(state)):
+            raise NoClosedFormError("A heavy tail may leave this mean no value.")
+        if total.crossing:
+            return self._mediated(total, state, integrand)
         if integrand != 1 and not is_mean:
             averaged = averaged_out(self.spec, self.at(integrand, state), nodes, state)
             if averaged is None:

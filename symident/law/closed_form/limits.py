@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import sympy
 from sympy import Expr
@@ -13,7 +13,7 @@ from symident.algebra import analytic, closed_forms
 from symident.budget import rewrite
 from symident.errors import InputError
 from symident.law.closed_form.domain import Domain
-from symident.model.certain_events import uncertain_forms
+from symident.model.certain_events import compared, uncertain_forms
 from symident.model.declarations import read_interval
 from symident.model.functions import symbol, write
 from symident.model.names import listing
@@ -23,8 +23,16 @@ if TYPE_CHECKING:
 
 _MAX_CORNERS = 256
 
-Requirement = tuple[Expr, "State", str, bool]
-"""What must be positive at a state, its words, and whether it is inside an argument."""
+
+class Requirement(NamedTuple):
+    """What must be positive at a state, its words, and whether it is inside an argument."""
+
+    expr: Expr
+    state: State
+    words: str
+    is_inner: bool
+    cut: Collection[sympy.Symbol] = ()
+    """The variables at only some of whose values it must be."""
 
 
 def domain_of(joint: ClosedFormLaw) -> Domain:
@@ -41,8 +49,8 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
         ]
         positive |= {side.xreplace(joint.fixed): words for side, words in sides if side.is_finite}
     implied, unsure = [], []
-    for expr, state, words, inner in _requirements(joint):
-        limits, exact = _everywhere(expr, _variables(state), signed)
+    for expr, state, words, inner, cut in _requirements(joint):
+        limits, exact = _everywhere(expr, _variables(state), signed, cut)
         if limits is None:
             raise _unsure(expr, state, words)
         if not exact:
@@ -78,8 +86,9 @@ def _requirements(joint: ClosedFormLaw) -> Iterator[Requirement]:
                 words, value = f"{words} in the law of {name}", joint.at(expr, state)
                 if value.has(sympy.zoo, sympy.nan, sympy.I):
                     raise InputError(f"There is no real value for {words}. Correct it.")
+                cut = compared(value) if joint.spec.nodes[name].is_cut_off else ()
                 for form in _forms(joint, name, expr, state) if may_be_zero else [value]:
-                    yield form, state, words, False
+                    yield Requirement(form, state, words, False, cut)
 
 
 def _forms(joint: ClosedFormLaw, name: str, expr: Expr, state: State) -> list[Expr]:
@@ -102,7 +111,8 @@ def _defined(joint: ClosedFormLaw, part: Expr, state: State, words: str) -> Iter
         broken = not analytic.ball(base) > 0
     else:
         broken = False
-        yield base, state, f"the {'base' if part.is_Pow else 'argument'} of {words}", True
+        role = "base" if part.is_Pow else "argument"
+        yield Requirement(base, state, f"the {role} of {words}", True)
     if broken:
         value = write(base) if base.is_number else "0"
         raise InputError(
@@ -145,12 +155,13 @@ def _vanishes(expr: Expr, variables: set[sympy.Symbol]) -> bool:
 
 
 def _everywhere(
-    expr: Expr, variables: set[sympy.Symbol], signed: Mapping[Expr, Expr]
+    expr: Expr, variables: set[sympy.Symbol], signed: Mapping[Expr, Expr], cut: Collection[Expr]
 ) -> tuple[list[Expr] | None, bool]:
     """Return expressions in the parameters whose positivity keeps one positive at every value.
 
     None means that none were found. The flag says that they are necessary too, but for a boundary.
-    `signed` has a positive symbol for each parameter whose range is so.
+    `signed` has a positive symbol for each parameter whose range is so. Nothing is necessary that
+    rests on the range of a variable in `cut`.
     """
     whole = sympy.Mul.make_args(sympy.together(expr))
     factors = [f for f in whole if not (f.is_positive or isinstance(f, sympy.exp))]
@@ -169,7 +180,7 @@ def _everywhere(
     # The expression is linear in the shapes, so it is least at a corner of their ranges.
     for shape, coefficient in terms.items():
         extent = closed_forms.extent(shape, variables)
-        exact &= extent is not None
+        exact &= extent is not None and shape.free_symbols.isdisjoint(cut)
         ends = extent or closed_forms.bounds(shape.xreplace(signed))
         finite = [(x, reached) for x, reached in ends if abs(x) != sympy.oo]
         slopes += [coefficient * sympy.sign(x) for x, _ in ends if abs(x) == sympy.oo]

@@ -1,6 +1,8 @@
 """Families beside zeros, cut-offs, causing indicators, inequalities, latents and samples."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from msgspec import structs
@@ -10,11 +12,17 @@ from symident import Model
 from symident.certificates.families import InSample, Pattern
 from symident.certificates.inner import InTables
 from symident.checker import verdicts
+from symident.checker.families import closed_values
+from symident.checker.families.densities import Densities
+from symident.checker.families.domain import Domain
 from symident.checker.families.observables import Observables
 from symident.checker.findings import WrongError
+from symident.errors import UnsettledError
 from symident.identify import planner
 from symident.identify.conclusion import conclude
 from symident.identify.finite import restated
+from symident.law.closed_form.joint import ClosedFormLaw
+from symident.model.functions import symbol
 from symident.model.question import Question
 
 NORMAL = "Normal(m, var=v)"
@@ -121,3 +129,33 @@ def test_the_other_commands():
     assert [(known, result.verdict) for known, result in model.known_sets().sets] == [
         (("d",), "generic")
     ]
+
+
+def test_a_cut_off_does_not_narrow_the_parameters_by_values_that_it_rules_out():
+    variables = {"Y": "Beta(mean=m, precision=k)", "R_Y": "Bernoulli((Y < 1/2)*b*Y)"}
+    model = Model("Y -> R_Y", variables)  # b may be as large as 2.
+    with pytest.raises(symident.InputError, match="not sure to be positive"):
+        model.check("b")
+    assert Domain(Densities(model.spec)).sign(symbol("b")) == 0
+
+
+def test_a_line_in_a_share_is_positive_at_both_ends():
+    variables = {"Y": "Beta(mean=m, precision=k)", "R_Y": "Bernoulli(a + b*Y)"}
+    domain, a, b = Domain(Densities(Model("Y -> R_Y", variables).spec)), symbol("a"), symbol("b")
+    assert [domain.sign(x) for x in (a, a + b, b)] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(("df", "has_form"), [(2, False), (9, True)])
+def test_a_heavy_tail_in_the_variance_may_leave_a_mean_no_formula(df, has_form):
+    variables = {"X": f"StudentT(0, scale=1, df={df})", "Y": "Normal(a, var=1 + X^4)"}
+    question = Question.read(Model("X -> Y", variables).spec, "E[Y]")
+    ((_, cell),) = question.query.cells
+    engine = ClosedFormLaw(question.spec).value
+    for value in engine, partial(closed_values.value, Densities(question.spec)):
+        with nullcontext() if has_form else pytest.raises(UnsettledError):
+            assert value(cell) == symbol("a")
+
+
+def test_an_unknown_function_that_is_set_aside_changes_no_verdict():
+    variables = {"X": NORMAL, "Y": "Normal(h(X), var=1)"}
+    assert Model("X -> Y -> R_Y", variables, functions=["h"]).check("m").verdict == "generic"
