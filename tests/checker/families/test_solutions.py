@@ -262,7 +262,8 @@ def test_a_rank_that_is_too_high_or_too_low_is_refused():
         assert holds(replace(result, rank=rank), Claim.RANK) is False
 
 
-def test_a_groebner_basis_needs_all_its_equations(with_singular):
+def test_a_groebner_basis_needs_all_its_equations(with_singular, monkeypatch):
+    monkeypatch.setattr("symident.identify.finite.restated.as_tables", lambda *_, **__: None)
     result = Model("Y -> R_Y", {"Y": "Binomial(4, p)", "R_Y": LOGISTIC}).check("E[Y]")
     readings = result.certificate.argument.groebner_readings
     assert holds(result) is True and holds(arguing(result, groebner_readings=readings[:2])) is None
