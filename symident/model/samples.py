@@ -35,13 +35,17 @@ def with_samples(spec: Spec, entries: Json) -> Spec:
 
 
 def _apart_from_mechanism(spec: Spec) -> Spec:
-    """A node that only selects is never seen, so a mechanism names it or does not depend on it.
+    """Keep a named mechanism from depending on a selector whose value some units do not show.
 
-    One that has an indicator is among the variables that the mechanism speaks of.
+    One that every sample fixes, that marks strata or that has an indicator is a variable like any.
     """
     if not spec.mechanism or spec.mechanism.kind == "log-linear":
         return spec
-    nodes, apart = dict(spec.nodes), set(spec.selectors).difference(spec.indicator_of)
+    nodes, apart = dict(spec.nodes), set()
+    for name in set(spec.selectors).difference(spec.indicator_of):
+        labels = {dict(sample.given).get(name) for sample in spec.samples}
+        if None in labels and len(labels) == 2:
+            apart.add(name)
     for name in spec.indicators:
         parents = tuple(parent for parent in nodes[name].parents if parent not in apart)
         nodes[name] = replace(nodes[name], parents=parents, undrawn=parents)

@@ -87,9 +87,13 @@ def test_what_a_shorthand_stands_for(keys, meaning):
     assert restrictions(**keys) == meaning
 
 
-def test_a_mechanism_does_not_depend_on_a_node_that_only_selects():
-    selected = {"graph": f"{PAIR}; B -> S", "samples": [{"given": "S=1"}]}
-    assert restrictions(**selected, mechanism="mar") == restrictions(graph=PAIR, mechanism="mar")
+def test_a_mechanism_depends_on_a_selector_only_if_its_value_is_known():
+    def under(*samples):
+        return restrictions(graph=f"{PAIR}; B -> S", mechanism="mar", samples=samples)
+
+    plain, with_s = (restrictions(graph=g, mechanism="mar") for g in (PAIR, f"{PAIR}; B -> S"))
+    assert under({"given": "S=1"}, {"sees": ["A", "B"]}) == plain
+    assert under({"given": "S=1"}) == under({"given": "S=0"}, {"given": "S=1"}) == with_s
 
 
 def test_a_whole_law_keeps_what_an_indicator_causes():
