@@ -65,13 +65,14 @@ def has_twin(case, point, rng):
 def against_brute_force(trial, result):
     case, rng, verdict = trial.case, np.random.default_rng(trial.seed), result.verdict
     point = random_law(case, rng)
-    if point is None:
+    if point is None or not np.isfinite(case.evidence(point[:, None])).all():
         return
     sides, evidence, value = (jacobian(f, point) for f in (case.sides, case.evidence, case.value))
     ranks = rank(sides), rank(sides, evidence), rank(sides, evidence, value)
     if None in ranks:
         return
-    if result.rank is not None and not case.open and "parameters" not in case.extra:
+    may_split = case.equations and len(case.known) > 1  # Each piece then has its own rank.
+    if result.rank is not None and not (case.open or may_split or "parameters" in case.extra):
         trial.expect("the rank", result.rank == ranks[1] - ranks[0], f"{result.rank}, not {ranks}")
     if verdict in ("identified", "local") or (verdict == "generic" and not case.open):
         trial.expect("a positive verdict: the query is fixed", ranks[2] == ranks[1], verdict)

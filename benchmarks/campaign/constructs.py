@@ -36,13 +36,13 @@ class Construction:
             order.insert(rng.randrange(len(order)), order.pop())
         for k, name in enumerate(order):
             self._table(name, order[:k])
-        if self.style != "dag":
-            self._mechanism()
         for name in selectors:
             self._table(name, self.variables)
         self.samples = [(self.variables, (), [])]
         if has_samples:
             self._samples(selectors)
+        if self.style != "dag":
+            self._mechanism(selectors if all(given for _, given, _ in self.samples) else [])
         self._query()
         self._statement()
         self.open = []
@@ -95,9 +95,9 @@ class Construction:
             self.known.append(f"{name} _||_ {idle} | {', '.join([*rest, f'{context}=0'])}")
         product.add_log_linear([name], [[at[name], *arguments.values()]], allowed)
 
-    def _mechanism(self):
+    def _mechanism(self, recorded):
         rng, style, hidden, indicators = self.rng, self.style, self.hidden, self.indicators
-        always = [name for name in self.variables if name not in hidden]
+        always = [name for name in self.variables + recorded if name not in hidden]
         complete, *patterns = itertools.product((1, 0), repeat=len(hidden))
         if style in ("acmv", "ncmv") or (style in ("mar", "ccmv") and rng.random() < 0.3):
             patterns = [each for each in patterns if list(each) == sorted(each, reverse=True)]
@@ -119,14 +119,14 @@ class Construction:
             self.extra["mechanism"] = "; ".join(arrows)
             self.product.add_pattern_graph(hidden, always, donors)
         else:
-            terms = [[name] for name in indicators] + self._terms()
+            terms = [[name] for name in indicators] + self._terms(recorded)
             self.product.add_log_linear(indicators, [map(self.product.at.get, t) for t in terms])
 
-    def _terms(self):
+    def _terms(self, recorded):
         rng, indicators, variables = self.rng, self.indicators, self.variables
         sets = [list(s) for k in (1, 2, 3) for s in itertools.combinations(indicators, k)]
         if self.style == "no-self-censoring":
-            return [s + [v for v in variables if f"R_{v}" not in s] for s in sets]
+            return [s + [v for v in variables + recorded if f"R_{v}" not in s] for s in sets]
         if self.style == "log-linear":
             terms = [rng.choice(sets) + self._some(variables, 0.35) for _ in range(4)]
             self.extra["mechanism"] = "~ " + " + ".join("*".join(term) for term in terms)

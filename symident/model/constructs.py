@@ -38,6 +38,8 @@ class Construct(Flag):
 
 EVERY = ~Construct.NONE
 
+_FOR_LACK_OF_LEVELS = Construct.FUNCTION | Construct.OUTLINE
+
 _WORDS = {
     Construct.RESTRICTION: "an independence or equal laws that cannot be listed cell by cell",
     Construct.INEQUALITY: "an inequality",
@@ -98,4 +100,5 @@ def require(
 ) -> None:
     """Refuse a job on a model that has a construct which the job does not understand."""
     if beyond := found & ~understood:
-        raise error(f"{job} does not apply to a model with {in_words(beyond)}.")
+        advice = " With levels declared, it would." if beyond in _FOR_LACK_OF_LEVELS else ""
+        raise error(f"{job} does not apply to a model with {in_words(beyond)}.{advice}")
