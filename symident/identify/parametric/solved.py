@@ -261,8 +261,9 @@ class SolvedSystem:
             if not self.twins and len(self.branches) <= _MOST_BRANCHES:
                 self.state = true
                 for branch, why in zip(others, filter(None, refutations), strict=True):
-                    self.assuming |= why[1]
                     spare = self._spare(branch, why[0])
+                    is_same = branch.follows(true) or why[1] & UNCOMPUTED
+                    self.assuming |= why[1] if is_same else self._followed(solver, branch, spare)
                     self.refuting = [*dict.fromkeys([*self.refuting, *spare])]
 
     def _spare(
@@ -279,6 +280,23 @@ class SolvedSystem:
         if isinstance(contradicted, Block) or contradicted.symbol not in true:
             return [contradicted]
         return [each for s, each in self.used.items() if s in wrong - true] or [contradicted]
+
+    def _followed(
+        self, solver: Solver, branch: Branch, spare: Sequence[NamedEquation | Block]
+    ) -> Conditions:
+        """Return what must not be zero to refute one wrong root through the true branch's steps."""
+        place, root = next((k, x) for k, x in enumerate(branch.steps) if x.mirror is not None)
+        later = self.state.steps[place + 1 :]
+        rival = self.in_parameters(replace(branch, steps=(root, *later)))
+        powers = (power for step in later for power in step.formula.atoms(sympy.Pow))
+        needed = [x.base.xreplace(self.meaning | rival) for x in powers if not x.exp.is_positive]
+        logs = (log for step in later for log in step.formula.atoms(sympy.log))
+        needed += (log.args[0].xreplace(self.meaning | rival) for log in logs)
+        for reading in (each for each in spare if isinstance(each, NamedEquation)):
+            gap = reading.equation.expr.xreplace(rival) - reading.equation.expr
+            if gap.free_symbols <= self.truth.keys() and is_nonzero(self._point.value(gap)):
+                return reading.conditions(solver).union(*map(solver.conditions, [*needed, gap]))
+        return UNCOMPUTED
 
     def remaining(self) -> list[NamedEquation]:
         """Return the equations in an unsolved parameter, simplest first, less known terms."""

@@ -80,6 +80,11 @@ class Branch:
     def is_true(self) -> bool:
         return all(step.mirror is None for step in self.steps)
 
+    def follows(self, other: "Branch") -> bool:
+        """Say whether it takes each step of another branch, but for the choice of roots."""
+        formulas = {step.symbol: step.formula for step in self.steps}
+        return all(x.is_root or formulas.get(x.symbol) == x.formula for x in other.steps)
+
 
 class Solver:
     def __init__(

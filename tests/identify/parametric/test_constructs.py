@@ -159,3 +159,9 @@ def test_a_heavy_tail_in_the_variance_may_leave_a_mean_no_formula(df, has_form):
 def test_an_unknown_function_that_is_set_aside_changes_no_verdict():
     variables = {"X": NORMAL, "Y": "Normal(h(X), var=1)"}
     assert Model("X -> Y -> R_Y", variables, functions=["h"]).check("m").verdict == "generic"
+
+
+@pytest.mark.parametrize("family", ["Exponential(1/s)", "NegativeBinomial(mean=s, size=1)"])
+def test_a_wrong_root_is_followed_through_the_steps_that_are_shown(family):
+    model = Model("Y -> R_Y", {"Y": family, "R_Y": "Bernoulli(expit(a + b*Y))"})
+    assert model.check("parameters").verdict == "generic"
