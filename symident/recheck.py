@@ -19,7 +19,7 @@ from symident.formula.known_odds import KnownOdds
 from symident.graphical import contradictions
 from symident.identify import planner
 from symident.identify.finite import tilt_equations
-from symident.model import prose
+from symident.model import prose, vacuity
 from symident.model.document import from_document
 from symident.model.names import unspaced
 from symident.model.question import Question
@@ -87,6 +87,7 @@ def _objection(question: Question, formula: Sequence[steps.Step]) -> Finding | N
     try:
         KnownOdds(question.spec).refuse_contradiction()
         contradictions.refuse(question.spec)
+        vacuity.provisos(question)
         if any(isinstance(step, steps.Tilt) for step in formula):
             with planner.exact_arithmetic():
                 tilt_equations.require_a_law(question, np.random.default_rng(0))

@@ -10,8 +10,9 @@ from symident.formula.known_odds import KnownOdds
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import contradictions, implications, orders
 from symident.graphical.rules import Rules
-from symident.identify.facts import Continuum, Fact, Facts, Obstructed, Undecidable, Unique
+from symident.identify.facts import Continuum, Fact, Facts, Obstructed, Proviso, Undecidable, Unique
 from symident.identify.finite import tilt_equations
+from symident.model import vacuity
 from symident.model.constructs import EVERY, Construct, understands
 from symident.model.expressions import Mediated, leaves
 from symident.model.question import Question
@@ -20,9 +21,14 @@ from symident.model.spec import Spec
 
 @understands(EVERY)
 def meaning(question: Question, facts: Facts) -> Iterator[Fact]:
-    """Stop at known statements that clash, or at an effect that is no function of the law."""
+    """Stop at known statements that clash, or at a query that the law may give no value."""
     KnownOdds(question.spec).refuse_contradiction()
     contradictions.refuse(question.spec)
+    try:
+        yield from map(Proviso, vacuity.provisos(question))
+    except UnsettledError as error:
+        yield Undecidable(str(error))
+        return
     for _, expr in question.query.cells:
         for leaf in leaves(expr):
             if isinstance(leaf, Mediated) and leaf.covariates is None:

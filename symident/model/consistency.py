@@ -20,6 +20,7 @@ from symident.model.queries import Query, as_event, assignments
 from symident.model.query_text import Syntax
 from symident.model.restrictions import Inequality
 from symident.model.spec import Spec
+from symident.model.supports import support_of
 
 _MOST_ROWS = 200
 """Past this, nothing is found."""
@@ -233,6 +234,8 @@ def _range(spec: Spec, term: Expr, is_open: bool) -> Iterator[_Row]:
         low, high = Fraction(0), _ONE
         event = term.event if isinstance(term, Prob) and not term.integral else ()
         is_open &= any(len(levels) < spec.level_count(name) for name, levels in event)
+    elif isinstance(term, Prob | ex.Causal) and term.integral:
+        low, high, is_open = _range_of_mean(spec, term, term.integral)
     elif isinstance(term, Apply) and term.op == "either":
         low = Fraction(0)
     elif isinstance(term, Parameter):
@@ -242,6 +245,23 @@ def _range(spec: Spec, term: Expr, is_open: bool) -> Iterator[_Row]:
         yield _Row({term: _ONE, _ONE: -low}, ">" if is_open else ">=")
     if high is not None:
         yield _Row({term: -_ONE, _ONE: high}, ">" if is_open else ">=")
+
+
+def _range_of_mean(
+    spec: Spec, term: Prob | ex.Causal, integral: ex.Integral
+) -> tuple[Fraction | None, Fraction | None, bool]:
+    """Return the ends that a variable's values give the mean of its power, and if they are open."""
+    base, power = integral.integrand, _ONE
+    match base:
+        case Apply("^", (inner, Fraction() as exponent)):
+            base, power = inner, exponent
+    if not isinstance(base, ex.Variable) or base.values or integral.point:
+        return None, None, False
+    support = support_of(spec, base.node)
+    is_signed = support.kind in ("positive", "count")
+    is_open = support.kind == "positive" and not support.atoms and not integral.on(term.event)
+    low = Fraction(0) if is_signed or power % 2 == 0 else None
+    return low, _ONE if support.is_share else None, is_open
 
 
 def _contradiction(rows: Sequence[_Row]) -> _Row | None:

@@ -58,6 +58,12 @@ class Conditions:
     def allow(self, name: str, levels: set[int]) -> None:
         self.levels[name] = levels & self.levels.get(name, levels)
 
+    def together_with(self, event: "Conditions") -> "Conditions":
+        both = Conditions(dict(self.levels), self.values, self.others + event.others)
+        for name, levels in event.levels.items():
+            both.allow(name, levels)
+        return both
+
     @property
     def settings(self) -> Settings:
         return tuple(sorted(self.values.items()))

@@ -14,7 +14,6 @@ from functools import cached_property
 from symident.errors import InputError, LimitError
 from symident.model import effects, integrands, query_text
 from symident.model import expressions as ex
-from symident.model.certain_events import is_cut_away
 from symident.model.event_reader import Conditions, EventReader, ImpossibleError
 from symident.model.expressions import Apply, Causal, Comparison, Expr, Integral, Mediated, Prob
 from symident.model.groups import refuse_setting_part
@@ -22,7 +21,6 @@ from symident.model.names import quoted
 from symident.model.queries import MAX_CELLS, as_event, assignments
 from symident.model.query_text import ParseTree
 from symident.model.stated_zeros import reminder
-from symident.model.symbolic import as_sympy
 
 MAX_STEPS = 60_000
 
@@ -56,6 +54,10 @@ class TermReader(EventReader):
             raise self._impossible(tree)
         if head == "P":
             event = self._event(targets)
+            if (event.others or conditions.others or conditions.values) and self._is_cut_away(
+                conditions.together_with(event)
+            ):
+                return Fraction(0)
             integral = Integral(integrands.product(event.others), is_probability=True)
             return self._mean(integral, event.levels, conditions, tree)
         if head == "E":
@@ -216,6 +218,9 @@ class TermReader(EventReader):
         """Return True if a family's cut-off rules out some conditions. Words are passed over."""
         if not self.spec.is_cut_off:
             return False
+        from symident.model.certain_events import is_cut_away
+        from symident.model.symbolic import as_sympy
+
         levels = {**given.levels, **self.do.levels}
         levels = {name: each for name, each in levels.items() if self.spec.nodes[name].levels}
         held = {**given.values, **self.do.values}
