@@ -29,6 +29,12 @@ class ByIdleKernel(Struct, frozen=True, omit_defaults=True, tag="idle-kernel", t
     selector: str | None = None
 
 
+class ByKnownTilts(Struct, frozen=True, tag="known-tilts", tag_field="kind"):
+    """The log odds of these `indicators` are known, but for a function of what is always seen."""
+
+    indicators: tuple[str, ...]
+
+
 class WithoutSamples(Struct, frozen=True, omit_defaults=True, tag="one-sample", tag_field="kind"):
     """An `argument` from the one observed law of every variable, with more nodes `set_aside`.
 
@@ -42,6 +48,7 @@ class WithoutSamples(Struct, frozen=True, omit_defaults=True, tag="one-sample", 
 Argument = (
     BySteps
     | ByMeans
+    | ByKnownTilts
     | ByRank
     | BySmallPart
     | BySolving

@@ -5,6 +5,7 @@ from dataclasses import replace
 from symident.certificates.arguments import (
     Argument,
     ByIdleKernel,
+    ByKnownTilts,
     ByRank,
     BySamples,
     BySteps,
@@ -38,6 +39,10 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
             return one_value(part.without_samples(), inner, replace(result, set_aside=aside))
         case ByMeans():
             return gated(means.one_value, cut.part(question, result.set_aside)[0], argument)
+        case ByKnownTilts():
+            from symident.checker import known_tilts
+
+            return gated(known_tilts.one_value, cut.part(question, result.set_aside)[0], argument)
         case BySolving():
             from symident.checker.families import solutions
 

@@ -109,6 +109,7 @@ def deciding(question: Question) -> list[Engine]:
 
 def deciding_with_families() -> list[Engine]:
     """Return the engines for families. They load sympy, which takes longer than most checks."""
+    from symident.identify import known_tilts
     from symident.identify.finite import restated
     from symident.identify.parametric import engines as families
 
@@ -118,6 +119,7 @@ def deciding_with_families() -> list[Engine]:
         restated.everywhere,
         restated.decide,
         restated.plainer,
+        known_tilts.formula,
         restated.out_of_time,
         families.relabelling,
         families.twin,
@@ -206,7 +208,9 @@ def _out_of_reach(engines: Sequence[Engine]) -> Engine:
             beyond |= question.constructs & ~understood_by(engine)
         is_explained = facts.has(Unsettled, TimedOut, SucceedsAt)
         if beyond and facts.verdict == Verdict.UNDECIDED and not is_explained:
-            yield Unsettled(f"No method that applies here can use {in_words(beyond)}.")
+            remedy = " Declare levels for the function's arguments, or give it a form."
+            remedy = remedy if Construct.FUNCTION in beyond else ""
+            yield Unsettled(f"No method that applies here can use {in_words(beyond)}.{remedy}")
 
     return reason
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from symident.certificates.arguments import (
     Argument,
     ByIdleKernel,
+    ByKnownTilts,
     ByRank,
     BySamples,
     BySteps,
@@ -19,7 +20,16 @@ from symident.checker import cut
 from symident.document.blocks import Paragraph
 from symident.errors import UnsettledError
 from symident.model.question import Question
-from symident.proofs import inner, means, ranks, refutations, samples, small_parts, steps
+from symident.proofs import (
+    inner,
+    known_tilts,
+    means,
+    ranks,
+    refutations,
+    samples,
+    small_parts,
+    steps,
+)
 from symident.proofs.draft import Draft
 
 
@@ -36,6 +46,8 @@ def tell(draft: Draft, argument: Argument) -> None:
             samples.idle_kernel(draft, _bearing_part(draft), argument)
         case ByMeans():
             means.tell(draft, _bearing_part(draft), argument)
+        case ByKnownTilts():
+            known_tilts.tell(draft, _bearing_part(draft), argument)
         case ByRank():
             ranks.tell(draft, _bearing_part(draft))
         case BySmallPart():
