@@ -81,7 +81,7 @@ class GoodnessOfFit:
     p_value : float or None
         None where there are no degrees of freedom.
     test : str
-        "likelihood ratio" or "simulated moments".
+        "likelihood ratio", "simulated moments" or "Wald".
     """
 
     statistic: float

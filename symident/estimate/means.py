@@ -3,18 +3,21 @@
 Each mean in a query or an equation is a ratio of sums of atoms. An atom is the mean of one term
 times the indicator of one cell of the nodes that are always seen, indicators included. The sample
 gives an atom if its cell shows the term. The equations give the others, and the delta method does
-the rest.
+the rest. Equations that are left over restrict the atoms that are seen, which then move as little
+as their covariance allows (Ferguson 1958). The distance that they move tests those equations.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import sympy
+from scipy import linalg, special
 
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
-from symident.estimate.estimates import Estimates
-from symident.estimate.rows import Rows
+from symident.estimate.estimates import Estimate, Estimates, GoodnessOfFit
+from symident.estimate.rows import Rows, inverse
 from symident.estimate.space import stated_equations
 from symident.estimate.weighted import Weighted
 from symident.law.base import Total, totals_in
@@ -28,6 +31,7 @@ from symident.model.query_reader import read_knowledge, statements
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.symbolic import as_sympy
+from symident.numerics import optimize
 from symident.numerics.arrays import Bools, Floats
 from symident.numerics.derivatives import Formula
 
@@ -42,6 +46,9 @@ class MeanEquations(Weighted):
         self.equations = [gap for _, gap in stated_equations(spec) if self._is_in_means(gap)]
         if outlines := read_knowledge(spec).outlines:
             raise UnjustifiedError(f"{outlines[0].text} is given a variable that has no levels")
+        if not self.equations and spec.outside_families:
+            name = spec.outside_families[0]
+            raise UnjustifiedError(f'it needs a value for {name}, as in --known "{name} = 1/2"')
         if not self.equations:
             raise UnjustifiedError(
                 'it needs a known equation in means, such as "E[Y | R_Y=0] = E[Y | R_Y=1] - 2"'
@@ -89,19 +96,27 @@ class MeanEquations(Weighted):
         for total, (scales, event) in self._parts.items():
             coefficients = [scales.get(term, 0.0) for term in self._terms]
             sums[total] = np.outer(coefficients, _within(event, levels, len(first))).ravel()
-        values, gradients, is_solved = self._solved(sums, atoms, known)
+        covariance = rows.covariance(influence)
+        if not (solution := self._solved(sums, atoms, known, covariance, masses)):
+            unsolved = dict.fromkeys(self.numbers, Estimate(np.nan))
+            return Estimates(self.method, unsolved, converged=False)
+        values, gradients, test = solution
         numbers = dict(zip(self.numbers, zip(values, gradients, strict=True), strict=True))
-        estimates = self._delta(numbers, rows.covariance(influence), "sandwich")
-        return estimates if is_solved else Estimates(self.method, estimates.values, converged=False)
+        return replace(self._delta(numbers, covariance, "sandwich"), goodness_of_fit=test)
 
     def _solved(
-        self, sums: dict[Total, Floats], atoms: Floats, known: Bools
-    ) -> tuple[Floats, Floats, bool]:
-        """Return the queries, their gradients in the atoms that are seen, and whether they settled.
+        self,
+        sums: dict[Total, Floats],
+        atoms: Floats,
+        known: Bools,
+        covariance: Floats,
+        masses: Floats,
+    ) -> tuple[Floats, Floats, GoodnessOfFit | None] | None:
+        """Return the queries, their gradients in the atoms that are seen, and any test.
 
         A query that the equations leave open is NaN. An equation in an empty cell says nothing.
         """
-        count = len(self.equations)
+        count, sampled, spread = len(self.equations), atoms[known], np.sqrt(np.diag(covariance))
         for _ in range(_STEPS):
             totals = {total: (np.float64(row @ atoms), row) for total, row in sums.items()}
             point = Evaluated(totals, np.empty(0), np.empty(0), len(atoms))
@@ -110,15 +125,58 @@ class MeanEquations(Weighted):
             )
             is_usable = np.isfinite(values[:count] + gradients[:count].sum(axis=1))
             gaps, normals = values[:count][is_usable], gradients[:count][is_usable]
-            inverse = np.linalg.pinv(normals[:, ~known], 1e-10)
-            step = inverse @ gaps
-            if is_solved := np.linalg.norm(step) <= 1e-10 * np.linalg.norm(atoms[~known]):
+            solver = np.linalg.pinv(normals[:, ~known], 1e-10)
+            seen, spare = normals[:, known], np.eye(len(gaps)) - normals[:, ~known] @ solver
+            spare[np.abs(spare).max(axis=1, initial=0) < 1e-9] = 0
+            binding, noise = spare @ seen, 1e-7 * np.abs(spare) @ np.abs(seen) @ spread
+            binding[(binding @ covariance * binding).sum(axis=1) <= noise**2] = 0
+            variance = binding @ covariance @ binding.T
+            weights = inverse(variance)[0]
+            misfit = spare @ (gaps + seen @ (sampled - atoms[known]))
+            gain = covariance @ binding.T @ weights
+            step = np.zeros(len(atoms))
+            step[known] = sampled - gain @ misfit - atoms[known]
+            step[~known] = -solver @ (gaps + seen @ step[known])
+            if np.linalg.norm(step) <= 1e-10 * np.linalg.norm(atoms):
                 break
-            atoms[~known] -= step
+            atoms += step
+        else:
+            return None
+        is_met = (np.abs(gaps) <= 1e-7 * (np.abs(normals) @ np.abs(atoms) + 1)).all()
+        if not (is_met and self._is_possible(atoms, known, normals, masses)):
+            return None
         values, gradients = values[count:], gradients[count:]
-        total = gradients - gradients[:, ~known] @ inverse @ normals
+        total = gradients - gradients[:, ~known] @ solver @ normals
         left, whole = (np.linalg.norm(x[:, ~known], axis=1) for x in (total, gradients))
-        return np.where(left > 1e-7 * whole, np.nan, values), total[:, known], bool(is_solved)
+        free = total[:, known] - total[:, known] @ gain @ binding
+        free[np.abs(free) @ spread <= 1e-7 * (np.abs(total[:, known]) @ spread)] = 0
+        statistic, df = float(misfit @ weights @ misfit), round(np.trace(weights @ variance))
+        test = GoodnessOfFit(statistic, df, float(special.chdtrc(df, statistic)), "Wald")
+        return np.where(left > 1e-7 * whole, np.nan, values), free, test if df else None
+
+    def _is_possible(self, atoms: Floats, known: Bools, normals: Floats, masses: Floats) -> bool:
+        """Say whether some solution keeps each chance within a cell between 0 and 1.
+
+        The chances of different levels of one variable must add up to no more than 1.
+        """
+        size, terms = len(masses), self._terms
+        if sympy.S.One in terms:
+            masses = atoms.reshape(-1, size)[terms.index(sympy.S.One)]
+        events = [_partition(term) for term in terms]
+        kinds = dict.fromkeys(event for event in events if event is not None)
+        if not kinds:
+            return True
+        added = np.kron([[event == kind for event in events] for kind in kinds], np.eye(size))
+        chances = np.eye(len(atoms))[added.any(axis=0)]
+        limits = np.vstack([added, -chances])
+        room = np.r_[np.tile(masses, len(kinds)), np.zeros(len(chances))] - limits @ atoms + 1e-9
+        if (room >= 0).all():
+            return True
+        moves = limits[:, ~known] @ linalg.null_space(normals[:, ~known], 1e-10)
+        if not moves.size:
+            return False
+        costs, anywhere = np.zeros(moves.shape[1]), (-np.inf, np.inf)
+        return optimize.linear_program(costs, at_most=(moves, room), box=anywhere) is not None
 
     def _is_in_means(self, expr: Expr) -> bool:
         if any(isinstance(leaf, Parameter) for leaf in leaves(expr)):
@@ -139,6 +197,18 @@ class MeanEquations(Weighted):
     def _variables(self, term: sympy.Expr) -> list[str]:
         nodes = self.spec.nodes
         return [v for v in self.spec.variables if term.free_symbols & {*components(nodes[v])}]
+
+
+def _partition(term: sympy.Expr) -> sympy.Basic | None:
+    """Return a key that indicators of disjoint events share, or None if a term is no indicator."""
+    conditions = []
+    for factor in () if term == 1 else sympy.Mul.make_args(term):
+        if not (isinstance(factor, sympy.Piecewise) and factor == indicator(factor.args[0][1])):
+            return None
+        condition = factor.args[0][1]
+        is_level = isinstance(condition, sympy.Eq) and condition.rhs.is_number
+        conditions.append(condition.lhs if is_level else condition)
+    return sympy.Tuple(*conditions)
 
 
 def _within(event: Event, levels: dict[str, Floats], size: int) -> Bools:
