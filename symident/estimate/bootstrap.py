@@ -34,6 +34,8 @@ MIN_FOR_INTERVALS = 39
 """Even the least and the greatest of fewer resamples make less than a 95% interval."""
 
 _BATCH = 10
+_PINNED = 1e-6
+"""How far an estimate on the edge of an inequality moves by the search's error alone."""
 _MOST_FAILED = 0.05
 """A quantity that has no estimate in a larger share of the resamples gets no interval."""
 
@@ -127,7 +129,7 @@ def _summarised(whole: Estimates, draws: Floats) -> Estimates:
             continue
         if len(kept) < (1 - _MOST_FAILED) * len(column):
             failed.append(name)
-        elif np.ptp(kept) > 1e-9 * np.abs(kept).max():
+        elif np.ptp(kept) > max(1e-9 * np.abs(kept).max(), 0 if estimate.se else _PINNED):
             short = max(short, len(column) - len(kept))
             if allowance:
                 centre = np.median(kept)

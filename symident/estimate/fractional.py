@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from symident.errors import InputError
+from symident.estimate.estimates import CRITICAL
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective, tangent
 from symident.law.quadrature.likelihood import Likelihood
@@ -56,8 +57,7 @@ def trusted(objective: Objective, points: list[Iterate]) -> list[Iterate]:
     likelihood = objective.likelihood
     if likelihood.completions.is_exact or not points:
         return points
-    exact = replace(objective, likelihood=Likelihood(likelihood.model, likelihood.units))
-    slack = 1e-3 + 1 / likelihood.units.total
+    exact, slack = by_quadrature(objective), 1e-3 + 1 / likelihood.units.total
     kept = [point for point in points if point.log < exact.log(point.theta, 1) + slack]
     if not kept:
         raise InputError(
@@ -65,6 +65,26 @@ def trusted(objective: Objective, points: list[Iterate]) -> list[Iterate]:
             "method mle, which needs none."
         )
     return kept
+
+
+def by_quadrature(objective: Objective) -> Objective:
+    likelihood = objective.likelihood
+    return replace(objective, likelihood=Likelihood(likelihood.model, likelihood.units))
+
+
+def refuse_if_beaten(exact: Objective, point: Iterate, top: Iterate) -> None:
+    """Refuse an answer that a likelihood ratio test would reject beside the top by quadrature.
+
+    The draws may miss a tail, or hide a higher maximum that is far from their proposal.
+    """
+    if not (point.converged and top.converged):
+        return
+    loss = exact.log(top.theta, top.level) - exact.log(point.theta, top.level)
+    if 2 * loss > CRITICAL**2 * exact.likelihood.units.squares.sum():
+        raise InputError(
+            "EM with random imputations stopped short of the highest likelihood for these data. "
+            "Use the method mle, which needs none."
+        )
 
 
 def _refuse_ridges(objective: Objective, u: Floats, rng: np.random.Generator) -> None:

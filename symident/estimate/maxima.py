@@ -15,7 +15,7 @@ from symident.estimate import coefficients, fractional
 from symident.estimate.estimates import CRITICAL
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective, distance, principal_axes, tangent
-from symident.estimate.starts import first_start, neutral, refuse_impossible
+from symident.estimate.starts import first_start, mirrored, neutral, refuse_impossible
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Likelihood
 from symident.numerics import optimize, quadrature
@@ -108,7 +108,11 @@ def maxima(
     # Of maxima that tie, the one from the earliest start comes first.
     heights = {maximum: maximum.log - _doubt(objective, maximum) for maximum in polished}
     best = max(heights.values())
-    return sorted(polished, key=lambda maximum: max(best - heights[maximum], 1e-10))
+    polished.sort(key=lambda maximum: max(best - heights[maximum], 1e-10))
+    if em and not starts and not objective.likelihood.completions.is_exact:
+        exact = fractional.by_quadrature(objective)
+        fractional.refuse_if_beaten(exact, polished[0], maxima(exact, rng.spawn(1)[0])[0])
+    return polished
 
 
 def _searched(
@@ -193,6 +197,8 @@ def _starts(
             return
     if top and is_uneven:
         yield from _inflated(objective, top)
+    if top:
+        yield from mirrored(objective.space, top.u)
     centre = objective.point(first, 0, detail=True) or neutral(objective, rng)
     frame = objective.frame(centre)
     usual, most = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS

@@ -16,6 +16,7 @@ from symident.data.table import name_rows
 from symident.errors import InputError
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective
+from symident.estimate.space import ParameterSpace
 from symident.law.quadrature.designs import ORIGIN
 from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
@@ -52,6 +53,25 @@ def first_start(objective: Objective, rng: np.random.Generator) -> tuple[Floats,
         if best.steps <= _SLOW:
             break
     return best.u, np.array([k not in seen for k in space.free], bool)
+
+
+def mirrored(space: ParameterSpace, u: Floats) -> Iterator[Floats]:
+    """Yield a point with the loadings of a latent reversed, for each that also has a fixed one.
+
+    The variances are then much the same, so each sign tends to have a maximum of its own.
+    """
+    model, spec = space.model, space.model.spec
+    names = [model.names[k] for k in space.free]
+    for latent in (name for name in spec.latents if not spec.nodes[name].levels):
+        loadings = []
+        for child in (name for name in model.factors if latent in model.parents[name]):
+            means = spec.distributions[child].mean if child in spec.distributions else ()
+            products = (term for mean in means for term in mean.atoms(sympy.Mul))
+            factors = ({x.name for x in term.args if x.is_Symbol} for term in products)
+            loadings.append({n for each in factors if latent in each for n in each if n in names})
+        reversed_ = np.isin(names, list(set[str]().union(*loadings))) & ~space.bounded
+        if reversed_.any() and not all(loadings):
+            yield np.where(reversed_, -u, u)
 
 
 def refuse_impossible(likelihood: Likelihood, theta: Floats) -> None:

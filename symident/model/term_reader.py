@@ -41,12 +41,10 @@ class TermReader(EventReader):
     def _term(self, head: str, tree: ParseTree) -> Expr:
         targets, given, do = query_text.parts_of(tree)
         self.do = self._conditions(do)
-        if (
-            self.do.others
-            or any(len(levels) != 1 for levels in self.do.levels.values())
-            or not {*self.do.levels, *self.do.values} <= set(self.spec.variables)
-        ):
+        if self.do.others or any(len(levels) != 1 for levels in self.do.levels.values()):
             raise self.error("do( ) sets each of its variables to one level.", tree)
+        if not {*self.do.levels, *self.do.values} <= set(self.spec.variables):
+            raise self.error("do( ) sets variables, and no indicator or latent.", tree)
         with self.pointing_at(tree):
             refuse_setting_part(self.spec.groups, [*self.do.levels, *self.do.values])
         conditions = self._conditions(given)

@@ -113,7 +113,8 @@ def _knowledge(spec: Spec) -> Iterator[Move]:
 
     unseen = not_read_off(spec)
     for name in dict.fromkeys([*spec.parameters, *spec.outside_families]):
-        yield Move("know", "", frozenset([name]), partial(edits.know_parameter, name))
+        size = 2 if name.partition("[")[0] in spec.functions else 1  # A nuisance, so tried later.
+        yield Move("know", "", frozenset([name]), partial(edits.know_parameter, name), size)
     for name in spec.variables:
         node = spec.nodes[name]
         # The margin of a family with no parents is its parameters.

@@ -178,3 +178,32 @@ def test_a_mean_that_the_tail_makes_infinite_is_withheld():
     model = load('graph = "Y"\nvariables.Y = "StudentT(m, scale=1, df=k)"')
     fit = model.fit(model.simulate(300, values={"m": 0, "k": 0.7}), "E[Y]", timeout=0.1)
     assert "infinite" in fit.withheld["E[Y]"]
+
+
+def test_an_equation_in_means_that_is_left_over_is_imposed_and_tested():
+    seen, known = np.array([0.1, 2, 1, 3, 5] * 10), ["delta = 0", "E[Y] = 2"]
+    fit = load(DELTA).fit({"Y": [*seen, None, None]}, known=known)
+    assert fit["E[Y]"].estimate == pytest.approx(2) and fit["E[Y]"].se is None
+    assert fit.goodness_of_fit.df == 1
+    assert fit.goodness_of_fit.statistic == pytest.approx(50 * 0.22**2 / seen.var(), 0.01)
+
+
+@pytest.mark.parametrize(("delta", "estimate"), [(0.9, 1.225), (1.1, None), (-1.1, None)])
+def test_equations_in_means_keep_chances_in_range(delta, estimate):
+    model = load(DELTA.replace("Y -> R_Y", "X -> Y -> R_Y; X -> R_Y") + "variables.Y = 3")
+    data = {"X": np.linspace(0, 1, 40), "Y": [0, 1, 2, None] * 10}
+    fit = model.fit(data, known=f"delta = {delta}", method="means", timeout=0.1)
+    assert fit["E[Y]"].estimate == pytest.approx(estimate) if estimate else fit.withheld
+
+
+def test_means_asks_for_the_value_of_a_shift():
+    with pytest.raises(InputError, match="needs a value for delta"):
+        load(DELTA).fit({"Y": [0.5, 1.5, None]}, method="means", timeout=0.1)
+
+
+def test_em_is_refused_where_its_imputations_miss_a_tail():
+    families = 'variables = {Y = "Weibull(shape=k, scale=s)", R_Y = "Bernoulli((Y < 0.7))"}'
+    model = load('graph = "Y -> R_Y"\n' + families)
+    data = model.simulate(3000, values={"k": 0.8, "s": 2})
+    with pytest.raises(InputError, match="stopped short"):
+        model.fit(data, "k", method="em", timeout=0.1)

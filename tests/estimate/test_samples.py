@@ -144,3 +144,18 @@ def test_data_that_do_not_match_the_samples_are_refused(data, message):
 def test_a_method_for_one_sample_names_one_that_applies(method):
     with pytest.raises(InputError, match=r"sample.* Try --method mle"):
         load(TRIAL).fit(TABLES, counts="n", method=method)
+
+
+def test_the_search_tries_both_signs_of_a_confounder():
+    model = load("""
+        graph = "U -> {T Y}; T -> Y"
+        latent = ["U"]
+        samples = [{do = ["T"]}, {}]
+        variables.U = "Normal(0, var=1)"
+        variables.T = "Normal(U, var=1)"
+        variables.Y = "Normal(a + b*T + c*U, var=1)"
+    """)
+    data = model.simulate(300, values={"a": 1, "b": 1, "c": 2})
+    for seed in (3, 5):
+        fit = model.fit(data, "b", seed=seed, timeout=0.1)
+        assert fit["b"].estimate == pytest.approx(1, abs=0.2)
