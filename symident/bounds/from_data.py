@@ -48,8 +48,7 @@ def bounds_from_data(
         masses = {(k, *cell): mass for k, cells in tables for cell, mass in cells.items()}
     else:
         masses = cell_masses(analysis.fitted.cube.layout, sample)
-    if counts is None and weights is None:
-        refuse_unnamed_counts(spec, table, sample)
+    refuse_unnamed_counts(spec, table, sample, counts, weights)
     with budget.allow(seconds):
         result = analysis.answer(masses)
     return replace(result, notes=(*spec.notes, *notes, *sample.notes, *result.notes))

@@ -14,7 +14,7 @@ import pandas as pd
 from symident.data import several
 from symident.data.columns import number
 from symident.data.levels import MAX_WHOLE_NUMBERS
-from symident.data.matching import COUNT_NAMES
+from symident.data.matching import COUNT_NAMES, is_filled
 from symident.data.sample import SAMPLE_COLUMN, Sample
 from symident.data.table import DataTable, fold
 from symident.errors import InputError
@@ -22,17 +22,24 @@ from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 
 
-def refuse_unnamed_counts(spec: Spec, table: DataTable, sample: Sample) -> None:
-    """Refuse to take each cell of a table for one unit, in data read with no counts or weights."""
+def refuse_unnamed_counts(
+    spec: Spec, table: DataTable, sample: Sample, counts: str | None, weights: str | None
+) -> None:
+    """Refuse to take each cell of a table for one unit, in a sample with no counts or weights."""
+    amounts = [name for name in (counts, weights) if name is not None]
     for k, design in enumerate(spec.samples):
         part, own = table.parts[design.name], sample.take(np.asarray(sample.origin == k))
-        others = [part.find(SAMPLE_COLUMN), *map(part.find, spec.nodes)]
-        part = replace(part, frame=part.frame.loc[:, ~part.frame.columns.isin(others)])
-        if design.sees or design.do:
+        if (design.sees or design.do) and not any(is_filled(part, name) for name in amounts):
+            others = [part.find(name) for name in (SAMPLE_COLUMN, *spec.nodes, *amounts)]
+            part = replace(part, frame=part.frame.loc[:, ~part.frame.columns.isin(others)])
             with several.blaming(design):
-                refuse_unnamed_counts(several.view(spec, design), part, own)
-    if spec.samples:
-        return
+                _refuse_table(several.view(spec, design), part, own, counts)
+    if not (spec.samples or amounts):
+        _refuse_table(spec, table, sample, None)
+
+
+def _refuse_table(spec: Spec, table: DataTable, sample: Sample, counts: str | None) -> None:
+    """`counts` is the name that the other samples give their counts."""
     taken = {table.find(name) for node in spec.nodes.values() for name in node.components}
     spare = [name for name in reversed(table.names) if name not in taken]
     if not spare:
@@ -59,10 +66,11 @@ def refuse_unnamed_counts(spec: Spec, table: DataTable, sample: Sample) -> None:
         candidates = [name for name in candidates if is_table(_strata(frame, spare, name))]
     for name in candidates:
         if all(number(cell) >= 0 for cell in frame[name]):
+            advice = f"Rename the column {name} to {counts}" if counts else f"Add --counts {name}"
             raise InputError(
-                f"No two rows are alike, so the data look like a table of counts. Add --counts "
-                f"{name}. If each row is one unit, give the data without the column {name}, "
-                "which the model does not use."
+                f"No two rows are alike, so the data look like a table of counts. {advice}. If "
+                f"each row is one unit, give the data without the column {name}, which the model "
+                "does not use."
             )
 
 

@@ -104,7 +104,7 @@ def _read_samples(
     samples, notes = [], list(table.notes)
     for design in spec.samples:
         part = table.parts[design.name]
-        amounts = [name if name and _is_filled(part, name) else None for name in (counts, weights)]
+        amounts = [name if name and is_filled(part, name) else None for name in (counts, weights)]
         with several.blaming(design):
             sample = _read_design(spec, design, part, amounts[0], amounts[1], na)
         samples.append(sample)
@@ -151,12 +151,12 @@ def _read_design(
     for name in (name for name in (*spec.variables, *spec.indicators) if name not in values):
         node = spec.nodes[name]
         values[name] = np.full((size, node.dimension) if node.dimension else size, np.nan)
-        if name in spec.variables and _is_filled(table, node.components[0]):
+        if name in spec.variables and is_filled(table, node.components[0]):
             notes.append(f"It does not see {name}, so its values there were not used.")
     return replace(sample, values=values, notes=tuple(notes))
 
 
-def _is_filled(table: DataTable, name: str) -> bool:
+def is_filled(table: DataTable, name: str) -> bool:
     if table.find(name) is None:
         return False
     column = Column(table, name)

@@ -68,8 +68,7 @@ def read_data(
             f"{cause} The oracle takes data with nothing hidden, as from `simulate --complete`."
         ) from None
     refuse_zeros(fitted, sample)
-    if counts is None and weights is None:
-        refuse_unnamed_counts(spec, table, sample)
+    refuse_unnamed_counts(spec, table, sample, counts, weights)
     return spec, sample
 
 

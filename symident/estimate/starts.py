@@ -105,6 +105,13 @@ def neutral(objective: Objective, rng: np.random.Generator) -> Iterate:
         if point := objective.point(u, 0, detail=True):
             return point
         u = objective.space.draw(rng)
+    if objective.limits:
+        raise InputError(
+            "No parameter values were found that give the data a likelihood and satisfy "
+            f"{listing(objective.limits.texts)}. A variable with no levels and no family keeps its "
+            "law in the sample: give it a family, or leave out an inequality that the sample "
+            "breaks."
+        )
     raise InputError(
         "The data have no likelihood at any parameter values that were tried. Check that every "
         "formula has a value at the data, and rescale very large columns."

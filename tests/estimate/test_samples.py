@@ -159,3 +159,11 @@ def test_the_search_tries_both_signs_of_a_confounder():
     for seed in (3, 5):
         fit = model.fit(data, "b", seed=seed, timeout=0.1)
         assert fit["b"].estimate == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("command", ["fit", "bounds"])
+def test_counts_under_another_name_in_one_sample_are_not_taken_for_units(command):
+    trial = {"Z": [0, 0, 1, 1], "T": [1, 1, 1, 1], "Y": [0, 1, 0, 1], "n": [10, 30, 30, 10]}
+    survey = {"Z": [0, 1], "count": [100, 300]}
+    with pytest.raises(InputError, match=r"Sample survey: .* Rename the column count to n"):
+        getattr(load(TRIAL), command)({"trial": trial, "survey": survey}, counts="n")
