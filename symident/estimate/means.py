@@ -87,7 +87,7 @@ class MeanEquations(Weighted):
             )
             values = Formula(term, {}).value(np.empty(0), rows.values)
             terms[k, cell, np.arange(len(rows))] = np.where(is_seen[k, cell], values, 0)
-        atoms, masses = terms @ rows.shares, np.bincount(cell, rows.shares)
+        atoms, masses = terms @ rows.shares, np.bincount(cell, rows.shares).astype(float)
         influence = terms[is_seen] - atoms[is_seen][:, None]
         # What is not seen starts at the mean of what is.
         start = np.outer(atoms.sum(axis=1) / (is_seen @ masses), masses)
