@@ -39,6 +39,7 @@ class WithoutSamples(Struct, frozen=True, omit_defaults=True, tag="one-sample", 
     """An `argument` from the one observed law of every variable, with more nodes `set_aside`.
 
     A sample that sees everything shows that law, and any sample with no experiment shows no more.
+    To identify, it is enough that a sample sees all but some selectors that can be summed out.
     """
 
     argument: "Argument"

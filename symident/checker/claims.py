@@ -243,7 +243,7 @@ class Claims:
                 raise WrongError("an independence that is called testable holds an unseen node.")
             if not given.isdisjoint([each.first, each.second]):
                 raise WrongError("an independence that is called testable fixes one of its sides.")
-            if not spec.possible(spec.indicator_levels(each.seen)):
+            if spec.rules_out(spec.indicator_levels(each.seen)):
                 raise WrongError("an independence that is called testable is about no units.")
             if not separated(graph, [each.first], [each.second], given):
                 raise WrongError(f"the graph does not separate {each.first} from {each.second}.")

@@ -35,8 +35,7 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
             return gated(samples.one_value, question, result)
         case WithoutSamples(inner, aside):
             part = cut.part(question, result.set_aside)[0]
-            _require_same_way(part, moves=False)
-            return one_value(part.without_samples(), inner, replace(result, set_aside=aside))
+            return one_value(in_one_sample(part), inner, replace(result, set_aside=aside))
         case ByMeans():
             return gated(means.one_value, cut.part(question, result.set_aside)[0], argument)
         case ByKnownTilts():
@@ -128,6 +127,17 @@ def twin_in_tables(question: Question, argument: InTables, result: ResultRecord)
     from symident.checker.families import restated
 
     return gated(restated.second_value, question, argument, result)
+
+
+def in_one_sample(question: Question) -> Question:
+    """Return the plain question whose observed law one of the samples shows."""
+    spec = question.spec
+    if not any(map(spec.is_whole_but_for_selectors, spec.samples)):
+        _require_same_way(question, moves=False)
+        return question.without_samples()
+    if not (plain := question.without_selectors()):
+        raise WrongError("the argument sums out a node that selects, and that bears on the rest.")
+    return plain
 
 
 def _require_same_way(question: Question, moves: bool) -> None:

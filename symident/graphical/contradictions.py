@@ -11,7 +11,7 @@ from fractions import Fraction
 
 from symident.errors import InputError
 from symident.graphical.deductions import Deducer
-from symident.model import cell_equations, consistency, integrands, query_text
+from symident.model import cell_equations, consistency, integrands, query_text, samples
 from symident.model import expressions as ex
 from symident.model.consistency import Claim
 from symident.model.expressions import Apply, Expr, Integral, Prob
@@ -28,6 +28,7 @@ def refuse(spec: Spec, may_vanish: bool = False) -> None:
 
     With `may_vanish`, equations alone may put a probability at 0, as bounds allow.
     """
+    samples.refuse_empty(spec)
     if not spec.known:
         return
     knowledge = read_knowledge(spec)

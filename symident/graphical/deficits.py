@@ -20,7 +20,9 @@ that the user named could be declared with fewer levels than that, so each is he
 count in turn, while the others are raised again.
 
 All that needs a variable's levels to be alike. A known statement that picks out some values of an
-open node may say anything of them, so then nothing is refuted.
+open node may say anything of them, so then nothing is refuted. Nor is the count made for a
+restriction or an equation that passes through an open node, for a hidden variable's indicator that
+causes a hidden node or the child of one, or for a query on a hidden latent.
 
 Those arguments vary one node at a time. That they hold for several together is not proved.
 """
@@ -34,7 +36,7 @@ from typing import TypeVar
 from symident import budget
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical.obstacles import MOST_VARIABLES, Obstacle, Revealing, obstacles
-from symident.model import stand_ins
+from symident.model import reach, stand_ins
 from symident.model.expressions import grid
 from symident.model.queries import Query
 from symident.model.query_reader import resolve, settled
@@ -83,9 +85,9 @@ class Deficit:
 
 def find(spec: Spec, query: Query, ranker: Ranker) -> Deficit | None:
     """Return a part of the model that leaves the query free however its levels are chosen."""
-    if stand_ins.known_by_value(spec):
+    if stand_ins.known_by_value(spec) or reach.restricts_open_nodes(spec):
         return None
-    for obstacle in obstacles(spec, query):
+    for obstacle in (each for each in obstacles(spec, query) if can_count(each, query)):
         for floor in floors(obstacle):
             try:
                 deficit = _at_every(obstacle, query, favourable(obstacle, query, floor), ranker)
@@ -94,6 +96,21 @@ def find(spec: Spec, query: Query, ranker: Ranker) -> Deficit | None:
             except (InputError, UnsettledError):
                 break
     return None
+
+
+def can_count(obstacle: Obstacle, query: Query) -> bool:
+    """Say whether the inner tables are of the kind that the count is for, or need no count.
+
+    If they hold no open node, the directions that keep the evidence are the same at all levels.
+    """
+    spec, hidden = obstacle.spec, obstacle.hidden
+    inner = [spec.nodes[name] for name in obstacle.inner]
+    if all(spec.nodes[name].levels for node in inner for name in (node.name, *node.parents)):
+        return True
+    gates = {spec.indicator_of.get(name) for name in hidden}
+    causes = (parent for node in inner if node.role != "indicator" for parent in node.parents)
+    asked = () if query.keyword else query.nodes
+    return gates.isdisjoint(causes) and not hidden.intersection(spec.latents, asked)
 
 
 def floors(obstacle: Obstacle) -> Iterator[int]:

@@ -80,5 +80,5 @@ def _testable(spec: Spec) -> Iterator[Implied]:
                 return
             if other in reached or not {name, other}.isdisjoint(spec.with_zeros):
                 continue
-            if spec.possible(spec.indicator_levels(seen)):
+            if not spec.rules_out(spec.indicator_levels(seen)):
                 yield Implied(other, name, spec.ordered(set(given) - seen), spec.ordered(seen))

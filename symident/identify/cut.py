@@ -6,6 +6,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import networkx as nx
+
 from symident.certificates import steps, terms
 from symident.formula.derivation import Derivation
 from symident.identify.engine import Engine, run
@@ -51,7 +53,7 @@ def on_part(part: Question, engines: Sequence[Engine]) -> Engine:
 
 def _formula(proof: Unique, whole: Question, aside: tuple[str, ...]) -> Unique:
     """A whole law is that of the part, times a factor that is read from the data."""
-    spec = _in_order_of(whole.spec, proof.ordered) if proof.ordered else whole.spec
+    spec = in_order_of(whole.spec, proof.ordered) if proof.ordered else whole.spec
     if not relevance.is_whole_law(spec, whole.query):
         return replace(proof, ordered=spec)
     if proof.latex is None or any(isinstance(step, steps.Algebraic) for step in proof.steps):
@@ -71,12 +73,14 @@ def _formula(proof: Unique, whole: Question, aside: tuple[str, ...]) -> Unique:
     return proved(whole, derivation, [*proof.steps, closing], proof.error)
 
 
-def _in_order_of(spec: Spec, part: Spec) -> Spec:
+def in_order_of(spec: Spec, part: Spec) -> Spec:
     """Return the model with the part's nodes in the order that its formula rests on."""
     if list(part.nodes) == [name for name in spec.nodes if name in part.nodes]:
         return spec
     aside = (name for name in spec.nodes if name not in part.nodes)
-    order = sorted([*part.nodes, *aside], key=lambda name: name in spec.indicators)
+    wanted = sorted([*part.nodes, *aside], key=lambda name: name in spec.indicators)
+    graph = nx.DiGraph({name: node.parents for name, node in spec.nodes.items()}).reverse()
+    order = list(nx.lexicographical_topological_sort(graph, wanted.index))
     nodes = {
         name: replace(
             spec.nodes[name], parents=tuple(sorted(spec.nodes[name].parents, key=order.index))

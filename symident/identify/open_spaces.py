@@ -5,8 +5,9 @@ it moves at the numbers of levels that most favour it. Failing that, the answer 
 numbers, and some that succeed and some that fail are looked for.
 
 No count of equations says which numbers favour a query under several samples, an inequality, a free
-parameter, or a restriction on open nodes. Such a query is never refuted here. It gets a pair of
-laws in a finite special case, which are laws of the open model too.
+parameter, or a restriction that depends on open nodes; `graphical.deficits` names two more cases.
+Such a query is never refuted here. It gets a pair of laws in a finite special case, which are laws
+of the open model too.
 """
 
 import contextlib
@@ -48,7 +49,7 @@ from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import query_gradient
-from symident.model import stand_ins
+from symident.model import reach, stand_ins
 from symident.model.constructs import EVERY, Construct, understands
 from symident.model.names import listing
 from symident.model.queries import Knowledge, Query
@@ -113,7 +114,7 @@ def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
 def level_counts(question: Question, facts: Facts) -> Iterator[Fact]:
     """Look for numbers of levels that succeed, and for a pair at some that fail."""
     tried = facts.get(NoDeficit)
-    if not tried or facts.is_decided:
+    if not tried or facts.is_decided or _is_past_counting(question):
         return
     ranks = tried.ranks
     yield Unsettled(_reason(ranks, facts))
@@ -133,7 +134,10 @@ def level_counts(question: Question, facts: Facts) -> Iterator[Fact]:
 def special_case(question: Question, facts: Facts) -> Iterator[Fact]:
     """Give a query that no deficit can refute a pair of laws, and counts that fail or succeed."""
     is_open = question.spec.undeclared and not question.needs_densities
-    if not question.constructs & ~_REFUTABLE or not is_open or facts.has(Unique, Isolated):
+    if not is_open or facts.has(Unique, Isolated):
+        return
+    is_refutable = not question.constructs & ~_REFUTABLE
+    if is_refutable and (facts.is_decided or not _is_past_counting(question)):
         return
     ranks = RanksByLevels(question, facts.rng)
     failing = ranks.first(_harmful(question.spec), moving=True)
@@ -148,8 +152,14 @@ def special_case(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     if failing:
         yield FailsAt(ranks.declarable(failing))
-    if succeeding := ranks.first(_enriched(ranks.whole), moving=False):
+    options = _helpful(ranks.whole, question.query) if is_refutable else _enriched(ranks.whole)
+    if succeeding := ranks.first(options, moving=False):
         yield SucceedsAt(ranks.declarable(succeeding))
+
+
+def _is_past_counting(question: Question) -> bool:
+    whole = obstacles.whole(question.spec)
+    return reach.restricts_open_nodes(whole.spec) or not deficits.can_count(whole, question.query)
 
 
 def _reason(ranks: "RanksByLevels", facts: Facts) -> str:

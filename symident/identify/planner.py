@@ -95,6 +95,7 @@ def deciding(question: Question) -> list[Engine]:
         samples.formula,
         samples.idle_kernel,
         samples.as_one_sample(_on_bearing_part),
+        samples.without_selectors(_on_bearing_part),
         *tables.DECIDING,
         open_spaces.conditional_formula,
         open_spaces.deficit,

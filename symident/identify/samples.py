@@ -20,7 +20,7 @@ from symident.formula.derivation import Derivation
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import fusion
 from symident.graphical.kernels import Kernels
-from symident.identify import graph
+from symident.identify import cut, graph
 from symident.identify.engine import Engine, run
 from symident.identify.facts import (
     Continuum,
@@ -98,6 +98,31 @@ def as_one_sample(deciding: Callable[[Question], Sequence[Engine]]) -> Engine:
                 return
 
     return carried_over
+
+
+def without_selectors(deciding: Callable[[Question], Sequence[Engine]]) -> Engine:
+    """Return the engine that keeps a formula from a sample that sees all but what only selects."""
+
+    @understands(EVERY)
+    def summed_out(question: Question, facts: Facts) -> Iterator[Fact]:
+        spec = question.spec
+        whole = next(filter(spec.is_whole_but_for_selectors, spec.samples), None)
+        if not whole or facts.is_decided or not (plain := question.without_selectors()):
+            return
+        own = Facts(facts.rng)
+        for fact in run(deciding(plain), plain, own):
+            if isinstance(fact, Unique):
+                aside = own.get(SetAside) or SetAside(())
+                ordered = cut.in_order_of(spec, fact.ordered) if fact.ordered else None
+                argument = WithoutSamples(fact.argument, aside.nodes)
+                yield replace(fact, argument=argument, ordered=ordered)
+                yield Note(f"The formula reads only sample {whole.name}.")
+            elif isinstance(fact, TimedOut):
+                yield fact
+            if isinstance(fact, Unique | Continuum | FailsAt):
+                return
+
+    return summed_out
 
 
 @understands(Construct.SAMPLES | Construct.CAUSING_INDICATOR)

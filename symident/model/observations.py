@@ -10,9 +10,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
-from symident.errors import InputError, LimitError
+from symident.errors import LimitError
 from symident.model.expressions import Names, Pins, grid
 from symident.model.names import quoted
+from symident.model.samples import refuse_empty
 from symident.model.spec import SampleDesign
 from symident.model.tables import Layout
 
@@ -130,14 +131,12 @@ def observations(layout: Layout) -> tuple[Observation, ...]:
         raise LimitError(
             f"The samples have more than {MAX_OBSERVATIONS} arms in all, which is the limit."
         )
+    refuse_empty(spec)
     found: list[Observation] = []
     for sample in spec.samples:
         given = spec.selection(sample)
         arms = grid({name: range(spec.level_count(name)) for name in sample.do})
         possible = [arm for arm in arms if spec.possible(arm | given, sample.do)]
-        if not possible:
-            text = spec.selection_text(sample)
-            raise InputError(f"Sample {sample.name} is empty, since no unit can have {text}.")
         nodes, pins = spec.shown(sample), tuple(given.items())
         found += [Observation(layout, nodes, pins, (*arm.items(),), sample) for arm in possible]
     return tuple(found)

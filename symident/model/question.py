@@ -125,6 +125,26 @@ class Question:
         is_same_model = plain.knowledge.restrictions == self.knowledge.restrictions
         return is_same_model and plain.query.law == self.query.law
 
+    def without_selectors(self) -> "Question | None":
+        """Return the question about all that does not select, in one sample that sees it all.
+
+        None unless the nodes that only select can be summed out: they cause and hide nothing else,
+        have no family, and neither the query nor a statement names them. Each law of the model then
+        has a margin in the smaller one, and almost every law has an ordinary margin.
+        """
+        spec, gone = self.spec, set(self.spec.selectors)
+        kept = spec.nodes.keys() - gone
+        tied = {*spec.indicator_of, *spec.distributions, *spec.with_zeros, *spec.group_of}
+        tied.update(*(spec.nodes[name].parents for name in kept))
+        for each in (self.query, *self.statements.values()):
+            if each.keyword == "parameters" and not spec.parameters:
+                return None
+            tied.update(each.nodes, each.names)
+        if self.using or not kept or not gone.isdisjoint(tied):
+            return None
+        plain = self.on(replace(spec, samples=()).keeping(kept, spec.known, spec.parameters))
+        return plain if plain.knowledge.restrictions == self.knowledge.restrictions else None
+
     def stand_in_model(self, counts: Mapping[str, int]) -> Spec:
         """Return a finite special case of the model, in which the question keeps its meaning.
 

@@ -66,6 +66,15 @@ def check_selections(spec: Spec) -> None:
             raise InputError(message, text, text.find(name), len(name))
 
 
+def refuse_empty(spec: Spec) -> None:
+    """Refuse a sample whose `given` the zeros or the cut-offs rule out, in each of its arms."""
+    for sample in spec.samples:
+        if spec.rules_out(spec.selection(sample), sample.do):
+            text = spec.selection_text(sample)
+            message = f"Sample {sample.name} is empty, since no unit can have {text}."
+            raise InputError(message, text, 0, len(text))
+
+
 def _read(spec: Spec, entry: Mapping[str, Json], number: int) -> SampleDesign:
     if len({str(key).lower() for key in entry}) < len(entry):
         raise InputError(

@@ -295,6 +295,11 @@ class Spec:
         """Say whether a sample sees every variable of every unit, as a plain model's one does."""
         return not sample.given and not sample.do and set(self.variables) <= set(sample.sees)
 
+    def is_whole_but_for_selectors(self, sample: SampleDesign) -> bool:
+        """Say whether a sample sees, of every unit, each variable that does not only select."""
+        covered = sample._replace(sees=sample.sees + self.selectors)
+        return bool(self.selectors) and self.is_whole(covered)
+
     def is_within_observed_law(self, sample: SampleDesign) -> bool:
         """Say whether a whole sample's law gives this one's.
 
@@ -405,6 +410,15 @@ class Spec:
         if do or self._has_other_zeros:
             return self._possibilities.allow(levels, frozenset(do))
         return all(levels.get(name, k) == k for name, k in self.implied(levels).items())
+
+    def rules_out(self, levels: Mapping[str, int], do: Collection[str] = ()) -> bool:
+        """Say whether these levels are not `possible`, or a cut-off evidently bars them."""
+        if self.is_cut_off:
+            from symident.model.certain_events import is_cut_away
+
+            if is_cut_away(self, {name: [k] for name, k in levels.items()}, {}, [], do):
+                return True
+        return not self.possible(levels, do)
 
     def refuse_dead_ends(self, do: Iterable[str] = ()) -> None:
         """Raise `InputError` if the zeros leave a node no level where its parents can be."""

@@ -16,7 +16,7 @@ from symident.certificates.inner import InCore, InTables
 from symident.certificates.means import ByMeans
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
-from symident.checker import cut
+from symident.checker import cut, verdicts
 from symident.document.blocks import Paragraph
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -31,6 +31,7 @@ from symident.proofs import (
     steps,
 )
 from symident.proofs.draft import Draft
+from symident.verdicts import Verdict
 
 
 def tell(draft: Draft, argument: Argument) -> None:
@@ -72,7 +73,8 @@ def tell(draft: Draft, argument: Argument) -> None:
 
 def _without_samples(draft: Draft, argument: WithoutSamples) -> None:
     part = _bearing_part(draft)
-    plain = part.without_samples()
+    is_refuted = draft.result.verdict == Verdict.NOT_IDENTIFIED
+    plain = part.without_samples() if is_refuted else verdicts.in_one_sample(part)
     samples.one_law(draft, part.spec)
     result = replace(draft.result, set_aside=argument.set_aside, rank=None)
     within = replace(draft, question=plain, result=result)

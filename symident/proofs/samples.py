@@ -44,6 +44,12 @@ def one_law(draft: Draft, spec: Spec) -> None:
             "or selects by a value that may be missing, so its law would give each of theirs. "
             "Below, it is the observed law."
         )
+    elif whole := next(filter(spec.is_whole_but_for_selectors, spec.samples), None):
+        text = (
+            f"Sum out {listing(spec.selectors)}, on which no other node and no statement depends. "
+            f"Sample {whole.name} sees every other variable of every unit. Below, it is the "
+            "observed law. The others can only leave the query fewer values."
+        )
     else:
         text = (
             f"Sample {next(filter(spec.is_whole, spec.samples)).name} sees every variable of every "

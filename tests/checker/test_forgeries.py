@@ -76,6 +76,41 @@ CASES = {
         "one-sample",
         {"samples": [{"sees": ["Y"]}, {"sees": ["X"]}]},
     ),
+    "all but a selector": Case(
+        Model("X -> Y -> R_Y; Y -> S", samples=[{"given": "S=1"}, {"sees": ["X", "Y"]}]),
+        "target",
+        "conditional",
+        "one-sample",
+        {"graph": "X -> Y -> R_Y; X -> S -> R_Y"},
+    ),
+    "missing at random": Case(
+        Model("X -> Y; R_X R_Y", mechanism="mar"),
+        "target",
+        "identified",
+        "steps",
+        {"mechanism": "ccmv"},
+    ),
+    "patterns": Case(
+        Model("X -> Y; R_X R_Y", mechanism="ccmv"),
+        "target",
+        "identified",
+        "steps",
+        {"mechanism": "mar"},
+    ),
+    "deductions": Case(
+        Model("X -> Y; {X Y} -> R_Y", known=["Y _||_ R_Y | X", "X _||_ R_Y | Y"]),
+        "P(Y)",
+        "identified",
+        "steps",
+        {"known": ["X _||_ R_Y | Y"]},
+    ),
+    "families in a sample": Case(
+        Model("X -> Y -> S", NORMAL | {"Y": "Normal(a + b*X, var=1)"}, samples=[{"given": "S=1"}]),
+        "b",
+        "generic",
+        "solving",
+        {"graph": "X -> Y -> S; X -> S"},
+    ),
     "idle kernels": Case(
         Model("X -> Y -> S; X -> S", samples=[{"given": "S=1"}, {"sees": ["X"]}]),
         "P(Y)",
@@ -242,6 +277,32 @@ def test_other_words_and_spacing_are_accepted(name):
     assert outcome.valid is True
     assert all(text in outcome.message for text in true(name)["conditions"])
     assert "It is about" in outcome.message
+
+
+def test_odds_need_their_shadow():
+    graph = "X -> {Y Z}; Y -> {Z R_Y}; Z -> R_Z; R_Y -- R_Z"
+    saved = Model(graph).check().to_dict()
+    assert "shadowedodds" in [step["kind"] for step in saved["steps"]]
+    assert accepts(saved)
+    assert not accepts(saved | {"model": saved["model"] | {"graph": f"{graph}; X -> R_Y"}})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda steps: steps[:-1],
+        lambda steps: steps[1:],
+        lambda steps: steps[::-1],
+        lambda steps: [steps[0] | {"statement": "E[Y] = 0"}, *steps[1:]],
+        lambda steps: [steps[0] | {"found": steps[-1]["found"]}],
+        lambda steps: [steps[-1] | {"node": "Y"}],
+    ],
+)
+def test_other_steps_between_means_are_not_accepted(change):
+    saved = true("means")
+    argument = saved["certificate"]["argument"]
+    argument["steps"] = change(argument["steps"])
+    assert not accepts(saved)
 
 
 def test_an_entry_is_not_made_unique_by_its_rank():

@@ -221,3 +221,26 @@ def test_selection_by_a_missing_value_shows_more_than_the_observed_law():
     assert saved["verdict"] == "not-identified"
     saved["model"]["samples"] = model("", {}).check("P(X)").to_dict()["model"]["samples"]
     assert verify(saved).valid is False
+
+
+def test_a_sample_need_not_see_what_only_selects():
+    samples = [SELECTED, *seeing("AB")]
+    model = Model("A -> B; R_A R_B; B -> S", mechanism="mar", samples=samples)
+    result = model.check()
+    assert result.verdict == "identified"
+    assert "Sum out S" in str(result.prove())
+    for changes in ({"query": "P(S=1)"}, {"model": result.model | {"known": ["S _||_ A"]}}):
+        assert verify(result.to_dict() | changes).valid is False
+
+
+@pytest.mark.parametrize(
+    ("graph", "variables", "known"),
+    [
+        ("{T Y} -> S", {"T": 2, "S": 2}, "P(S=1 | T=1) = 0"),
+        ("Y -> {S T}", {"Y": "Normal(m, var=1)", "S": "Bernoulli(Y>0)", "T": "Bernoulli(Y<0)"}, []),
+    ],
+)
+def test_a_sample_of_no_units_is_refused(graph, variables, known):
+    model = Model(graph, variables, known=known, samples=[{"given": "S=1, T=1"}])
+    with pytest.raises(InputError, match=r"(?s)is empty.*\^"):
+        model.check("E[Y]")

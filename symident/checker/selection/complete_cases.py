@@ -62,7 +62,9 @@ class Selection:
         own = [gate_of[name] for name in self.named if name in gate_of]
         self.gates = self.spec.ordered([*own, *self.spec.forcers(*own)])
         zeros = Zeros(self.spec)
-        zeros.require_seen(self.gates, self.named)
+        written = self.named | self.query.names.intersection(self.spec.nodes)  # Constants too.
+        needed = [gate_of[name] for name in written if name in gate_of]
+        zeros.require_seen([*needed, *self.spec.forcers(*needed)], written)
         zeros.require_none(self.named if self.query.is_causal else ())
 
     def answer(self) -> tuple[bool, Basis]:

@@ -19,7 +19,7 @@ from symident.checker.tables import ranks, small_parts
 from symident.checker.tables.evidence import UNDERSTOOD
 from symident.checker.tables.small_parts import Part
 from symident.errors import InputError, LimitError, UnsettledError
-from symident.model import constructs, stand_ins
+from symident.model import constructs, reach, stand_ins
 from symident.model.constructs import EVERY, Construct, understands
 from symident.model.observations import Observation, observations
 from symident.model.queries import Query
@@ -109,6 +109,7 @@ def trials(question: Question, argument: BySmallPart) -> tuple[Part, list[Trial]
     if question.needs_densities or not query.determines_parts or stand_ins.known_by_value(spec):
         raise UnsettledError("ranks at some numbers of levels cannot refute this question.")
     part = small_parts.read(question, argument)
+    _require_countable(question, part)
     options = _required(part, query, argument.floor)
     is_free = small_parts.censors_freely(spec, part.hidden)
     found = [_saturated(part, query, counts) for counts in (options[:1] if is_free else options)]
@@ -118,6 +119,20 @@ def trials(question: Question, argument: BySmallPart) -> tuple[Part, list[Trial]
         if not all(rank.moves_query or rank.is_constant for rank in trial.ranks):
             raise WrongError("with fewer values, the small part does not move the query.")
     return part, found
+
+
+def _require_countable(question: Question, part: Part) -> None:
+    """Keep the count of equations to the models that it was made for."""
+    spec, query = part.spec, question.query
+    if reach.restricts_open_nodes(question.spec):
+        raise UnsettledError("a restriction or an equation passes through an open node.")
+    if not any(name in part.inner or part.inner_children(name) for name in spec.undeclared):
+        return
+    for gate in (spec.indicator_of[name] for name in part.hidden if name in spec.indicator_of):
+        if part.inner_children(gate).difference(spec.indicators):
+            raise UnsettledError(f"no count of equations allows for what {gate} causes.")
+    if not query.keyword and part.hidden.intersection(spec.latents, query.nodes):
+        raise UnsettledError("no count of equations says which levels favour a query on a latent.")
 
 
 def _without_some_values(part: Part, query: Query, floor: int) -> Iterator[Trial]:

@@ -61,7 +61,9 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
     hazards = restrictions.stated.hazards
     if query.is_causal and not hazards.vanishing.isdisjoint(names):
         return None
-    if not hazards.can_occur(spec.indicator_levels(independence.needed_seen(spec, names)), names):
+    written = names | query.names.intersection(spec.nodes)  # A zero may make a term a constant.
+    needed = spec.indicator_levels(independence.needed_seen(spec, written))
+    if not hazards.can_occur(needed, written):
         return None
     if any(_are_kept(restrictions, restrictions.active_parents, option) for option in options):
         return True

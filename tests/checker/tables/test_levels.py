@@ -65,3 +65,32 @@ def test_a_known_value_of_an_open_variable_settles_nothing():
     question = ask("Y -> R_Y", known="P(Y=0)")
     with pytest.raises(UnsettledError):
         levels.unaided(question)
+
+
+@pytest.mark.parametrize(
+    ("graph", "variables", "known", "query"),
+    [
+        ("A -> Z -> B -> R_B; Z -> R_B", {"A": 2, "B": 2}, "A _||_ B", "P(B)"),
+        ("A -> Y -> R_Y; A -> R_Y", {"A": 2}, "P(R_Y=1 | A=0) = P(R_Y=1 | A=1)", "P(Y)"),
+        ("Y -> R_Y -> W; Y -> W", {}, [], "P(Y)"),
+        ("U [latent]; U -> {A B}", {"U": 2}, [], "P(U=1)"),
+    ],
+)
+def test_the_count_is_kept_to_the_models_that_it_is_for(graph, variables, known, query):
+    result = Model(graph, variables, known=known).check(query)
+    assert (result.verdict, result.unique) == ("undecided", False)
+    assert result.counterexample
+    with pytest.raises(UnsettledError):
+        levels.unaided(ask(graph, query, variables=variables, known=known))
+
+
+@pytest.mark.parametrize(
+    ("graph", "variables", "known", "query"),
+    [
+        ("W -> A -> B -> R_B; A -> R_B", {"A": 2, "B": 3}, "B _||_ R_B | A=0", "P(B)"),
+        ("Y -> R_Y -> W", {}, [], "target"),
+        ("U [latent]; U -> {A B}; B -> C", {"U": 2, "A": 2, "B": 2}, [], "P(U=1, C=1)"),
+    ],
+)
+def test_open_nodes_that_stand_apart_leave_a_refutation(graph, variables, known, query):
+    assert Model(graph, variables, known=known).check(query).verdict == "not-identified"
