@@ -122,9 +122,28 @@ def by_region(spec: Spec, expr: Expr) -> list[Expr]:
     return [*dict.fromkeys(_few(part for form in forms for part in _every_way(form)))]
 
 
-def compared(expr: Expr) -> set[sympy.Symbol]:
-    """Return the variables that a form of `by_region` may hold for only some of their values."""
-    return {x for test in expr.atoms(sympy.Rel) for x in test.free_symbols}
+def confined(spec: Spec, name: str, expr: Expr) -> set[sympy.Symbol]:
+    """Return the variables in a node's formula that a cut-off may hold to some of their values.
+
+    The cut-off is the node's own, or lies behind a level of one of its parents.
+    """
+    if not spec.is_cut_off:
+        return set()
+    node, parents = spec.nodes[name], independence.parents_of(spec)
+    behind = independence.closure(parents, (p for p in node.parents if spec.nodes[p].levels))
+    causes = {p for each in behind if spec.nodes[each].is_cut_off for p in parents[each]}
+    names = {x for cause in causes for x in spec.nodes[cause].components}
+    tests = expr.atoms(sympy.Rel) if node.is_cut_off else ()
+    names.update(x.name for test in tests for x in test.free_symbols)
+    return {x for x in expr.free_symbols if x.name in names}
+
+
+def is_ruled_out(spec: Spec, state: Mapping[str, Sequence[Expr]]) -> bool:
+    """Return True if the cut-offs keep the levels in a state from occurring together."""
+    if not spec.is_cut_off:
+        return False
+    levels = {name: [int(case[0])] for name, case in state.items() if spec.nodes[name].levels}
+    return is_cut_away(spec, levels, {}, [], ())
 
 
 def _along(spec: Spec, expr: Expr, x: sympy.Symbol) -> Iterator[Expr]:

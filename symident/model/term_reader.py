@@ -52,9 +52,7 @@ class TermReader(EventReader):
             raise self._impossible(tree)
         if head == "P":
             event = self._event(targets)
-            if (event.others or conditions.others or conditions.values) and self._is_cut_away(
-                conditions.together_with(event)
-            ):
+            if self._is_cut_away(conditions.together_with(event)):
                 return Fraction(0)
             integral = Integral(integrands.product(event.others), is_probability=True)
             return self._mean(integral, event.levels, conditions, tree)

@@ -26,7 +26,7 @@ from symident.checker.families import closed_values
 from symident.checker.families.densities import Densities
 from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
-from symident.model.certain_events import compared, uncertain_forms
+from symident.model.certain_events import confined, is_ruled_out, uncertain_forms
 from symident.model.declarations import read_interval
 from symident.model.families import Distribution
 from symident.model.functions import Phi, complement, expit, is_share, symbol, write
@@ -269,11 +269,11 @@ def _positive(model: Densities) -> Iterator[Expr]:
         law = model.spec.distributions.get(name)
         wanted = [x for x in _required(law) if not x.is_positive] if law else []
         for state in model.states(model.parents[name], {}) if wanted or not law else ():
-            if model.has_choice(name, state):
+            if model.has_choice(name, state) and not (law and is_ruled_out(model.spec, state)):
                 variables = {x for case in state.values() for x in case if x.is_Symbol}
                 for expr in wanted or model.distribution(name, state).positive.values():
                     value = model.at(expr, state)
-                    cut = compared(value) if model.spec.nodes[name].is_cut_off else set()
+                    cut = confined(model.spec, name, value)
                     for form in uncertain_forms(model.spec, name, value):
                         yield from _everywhere(form, variables, cut)
 

@@ -13,7 +13,7 @@ from symident.algebra import analytic, closed_forms
 from symident.budget import rewrite
 from symident.errors import InputError
 from symident.law.closed_form.domain import Domain
-from symident.model.certain_events import compared, uncertain_forms
+from symident.model.certain_events import confined, is_ruled_out, uncertain_forms
 from symident.model.declarations import read_interval
 from symident.model.functions import symbol, write
 from symident.model.names import listing
@@ -33,6 +33,8 @@ class Requirement(NamedTuple):
     is_inner: bool
     cut: Collection[sympy.Symbol] = ()
     """The variables at only some of whose values it must be."""
+    is_idle: bool = False
+    """Whether the cut-offs rule the state out, so that it need not be."""
 
 
 def domain_of(joint: ClosedFormLaw) -> Domain:
@@ -49,11 +51,11 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
         ]
         positive |= {side.xreplace(joint.fixed): words for side, words in sides if side.is_finite}
     implied, unsure = [], []
-    for expr, state, words, inner, cut in _requirements(joint):
+    for expr, state, words, inner, cut, is_idle in _requirements(joint):
         limits, exact = _everywhere(expr, _variables(state), signed, cut)
         if limits is None:
             raise _unsure(expr, state, words)
-        if not exact:
+        if not exact or is_idle:
             unsure.append((limits, expr, state, words))
             continue
         positive |= dict.fromkeys(limits, words)
@@ -80,15 +82,17 @@ def _requirements(joint: ClosedFormLaw) -> Iterator[Requirement]:
             distribution = joint.distribution(name, state)
             if distribution is None:
                 continue
+            is_idle = name not in joint.tabled and is_ruled_out(joint.spec, state)
             for part in _partial_functions(tuple(distribution.arguments.values())):
-                yield from _defined(joint, part, state, f"{write(part)} in the law of {name}")
+                for each in _defined(joint, part, state, f"{write(part)} in the law of {name}"):
+                    yield each._replace(cut=confined(joint.spec, name, each.expr), is_idle=is_idle)
             for words, expr in distribution.positive.items():
                 words, value = f"{words} in the law of {name}", joint.at(expr, state)
                 if value.has(sympy.zoo, sympy.nan, sympy.I):
                     raise InputError(f"There is no real value for {words}. Correct it.")
-                cut = compared(value) if joint.spec.nodes[name].is_cut_off else ()
+                cut = confined(joint.spec, name, value)
                 for form in _forms(joint, name, expr, state) if may_be_zero else [value]:
-                    yield Requirement(form, state, words, False, cut)
+                    yield Requirement(form, state, words, False, cut, is_idle)
 
 
 def _forms(joint: ClosedFormLaw, name: str, expr: Expr, state: State) -> list[Expr]:
@@ -197,7 +201,7 @@ def _everywhere(
 
 
 def _unsure(expr: Expr, state: State, words: str, enough: Iterable[Expr] = ()) -> InputError:
-    names = listing(sorted(map(str, expr.free_symbols & _variables(state))))
+    names = listing(sorted(map(str, expr.free_symbols & _variables(state) or state)))
     limits = listing([f"{write(limit)} > 0" for limit in enough]) if enough else ""
     return InputError(
         f"{words[0].upper()}{words[1:]}, {write(expr)}, is not sure to be positive at every value "

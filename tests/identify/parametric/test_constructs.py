@@ -165,3 +165,15 @@ def test_an_unknown_function_that_is_set_aside_changes_no_verdict():
 def test_a_wrong_root_is_followed_through_the_steps_that_are_shown(family):
     model = Model("Y -> R_Y", {"Y": family, "R_Y": "Bernoulli(expit(a + b*Y))"})
     assert model.check("parameters").verdict == "generic"
+
+
+@pytest.mark.parametrize(
+    ("parents", "family", "limit"),
+    [("D X", "Exponential(1 + b*D*X)", 0), ("D W", "Exponential(1 + b*D*W)", -1)],
+)
+def test_a_cut_off_in_a_parent_does_not_narrow_the_parameters(parents, family, limit):
+    variables = {"X": "Exponential(1)", "D": "Bernoulli((X < 1))", "W": "Bernoulli((X > 2))"}
+    model = Model(f"X -> {{D W}}; {{{parents}}} -> Y", {**variables, "Y": family})
+    with pytest.raises(symident.InputError, match="not sure to be positive"):
+        model.check("b")
+    assert Domain(Densities(model.spec)).sign(symbol("b") - limit) == 0
