@@ -10,7 +10,8 @@ from symident.document.blocks import Math
 from symident.model import prose
 from symident.model.functions import write
 from symident.model.names import listing, number_in, quoted
-from symident.model.spec import Node, Spec, numbered
+from symident.model.nodes import Node, numbered
+from symident.model.spec import Spec
 from symident.report.evidence import formula_lines
 from symident.report.known_sets import caveat
 from symident.report.verdict import headline, summary

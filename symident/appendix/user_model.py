@@ -21,8 +21,8 @@ from symident.appendix.proofs import Prover
 from symident.document.blocks import Block
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model.names import listing
+from symident.model.nodes import numbered
 from symident.model.question import Question
-from symident.model.spec import numbered
 from symident.report import notes
 from symident.results import Jacobian, Result, Verdict
 

@@ -17,9 +17,10 @@ from symident.errors import InputError
 from symident.model import query_text
 from symident.model.levels import MAX_LEVELS, with_levels
 from symident.model.names import is_usable, listing
+from symident.model.nodes import numbered
 from symident.model.queries import Query
 from symident.model.query_reader import read_statement
-from symident.model.spec import Spec, numbered
+from symident.model.spec import Spec
 
 MAX_WHOLE_NUMBERS = 10
 """A column with more distinct whole numbers than this is a measurement."""

@@ -20,7 +20,8 @@ from symident.data.sample import Sample
 from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
 from symident.model.names import listing
-from symident.model.spec import Node, SampleDesign, Spec, numbered
+from symident.model.nodes import Node, numbered
+from symident.model.spec import SampleDesign, Spec
 from symident.numerics.arrays import Floats
 
 if TYPE_CHECKING:

@@ -16,8 +16,9 @@ from symident.estimate import knowns
 from symident.estimate.fits import Fit, Fits
 from symident.estimate.justification import inseparable, without_mechanism
 from symident.estimate.procedure import Procedure, Settings
+from symident.model.nodes import numbered
 from symident.model.query_reader import read_knowledge, read_query, settled
-from symident.model.spec import Spec, numbered
+from symident.model.spec import Spec
 
 
 def fit_from_data(

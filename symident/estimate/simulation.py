@@ -27,8 +27,9 @@ from symident.model.expressions import Expr, nodes_named
 from symident.model.families import bernoulli
 from symident.model.functions import symbol
 from symident.model.names import listing, unspaced
+from symident.model.nodes import Node
 from symident.model.query_reader import read_knowledge, settled, statements
-from symident.model.spec import Node, Spec
+from symident.model.spec import Spec
 from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
 

@@ -15,10 +15,11 @@ from symident.formula.evaluate import Evaluator, ObservedLaw
 from symident.model import query_text, rational
 from symident.model.document import from_document
 from symident.model.names import listing, number_in
+from symident.model.nodes import numbered
 from symident.model.queries import law_cells
 from symident.model.query_reader import resolve
 from symident.model.question import Question
-from symident.model.spec import Spec, numbered
+from symident.model.spec import Spec
 from symident.records import ResultRecord
 
 

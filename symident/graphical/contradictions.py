@@ -15,10 +15,11 @@ from symident.model import cell_equations, consistency, integrands, query_text, 
 from symident.model import expressions as ex
 from symident.model.consistency import Claim
 from symident.model.expressions import Apply, Expr, Integral, Prob
+from symident.model.nodes import numbered
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, resolve, statements
 from symident.model.restrictions import Restriction
-from symident.model.spec import Spec, numbered
+from symident.model.spec import Spec
 
 _MOST_CLAIMS = 100
 

@@ -38,9 +38,10 @@ from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical.obstacles import MOST_VARIABLES, Obstacle, Revealing, obstacles
 from symident.model import reach, stand_ins
 from symident.model.expressions import grid
+from symident.model.nodes import numbered
 from symident.model.queries import Query
 from symident.model.query_reader import resolve, settled
-from symident.model.spec import Spec, numbered
+from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.model.writing import bidirected
 

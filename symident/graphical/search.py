@@ -15,7 +15,8 @@ from symident.certificates import terms
 from symident.certificates.steps import Identity, Independence
 from symident.model import independence
 from symident.model.expressions import Expr, Names, Term
-from symident.model.spec import Node, Spec
+from symident.model.nodes import Node
+from symident.model.spec import Spec
 
 MAX_NODES = 6
 _COSTS = {"same": 0, "pin": 0, "sum": 1}

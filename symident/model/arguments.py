@@ -18,9 +18,9 @@ from symident.model.expressions import MAX_DIGITS, MAX_POWER
 from symident.model.functions import FUNCTIONS, expit, indicator, symbol
 from symident.model.level_values import LevelValue, is_level, label_of, value_of
 from symident.model.names import listing, unspaced
+from symident.model.nodes import Node
 from symident.model.query_text import ParseTree
 from symident.model.regression_terms import MAX_TERMS, Expansion
-from symident.model.spec import Node
 
 MAX_DEGREE = 256
 MAX_EXPONENT = 1_000_000

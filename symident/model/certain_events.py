@@ -15,7 +15,9 @@ from symident.errors import LimitError, UnsettledError
 from symident.model import independence
 from symident.model.expressions import grid
 from symident.model.functions import symbol
-from symident.model.spec import Node, Spec, Zero
+from symident.model.nodes import Node
+from symident.model.possibility import Zero
+from symident.model.spec import Spec
 from symident.model.supports import Piece, Support, support_of
 
 MAX_CASES = 4_096

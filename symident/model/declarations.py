@@ -15,8 +15,9 @@ from symident.model.families import FAMILIES, LINKS, Distribution, Family, softm
 from symident.model.functions import symbol
 from symident.model.levels import MAX_LEVELS
 from symident.model.names import listing, unspaced
+from symident.model.nodes import Node, numbered
 from symident.model.query_text import ParseTree
-from symident.model.spec import Node, Spec, numbered
+from symident.model.spec import Spec
 
 MAX_COEFFICIENTS = 1_000
 """The most in one categorical regression: its columns, times its levels but the first."""

@@ -10,7 +10,8 @@ from symident.model.arguments import Call, Reader, components
 from symident.model.families import Distribution
 from symident.model.functions import FUNCTIONS, symbol
 from symident.model.names import quoted
-from symident.model.spec import Node, Spec
+from symident.model.nodes import Node
+from symident.model.spec import Spec
 
 
 def refuse_shared_law(spec: Spec, node: Node) -> None:

@@ -7,7 +7,7 @@ Arithmetic needs `Node.values`, so it goes through `LevelValue` wherever the two
 import sympy
 
 from symident.model.functions import indicator, symbol
-from symident.model.spec import Node
+from symident.model.nodes import Node
 
 
 class LevelValue(sympy.Function):  # type: ignore[misc]

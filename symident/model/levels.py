@@ -9,9 +9,10 @@ from numbers import Integral, Real
 
 from symident.errors import InputError, LimitError
 from symident.model.names import clean, listing
+from symident.model.nodes import Node, numbered
 from symident.model.query_reader import settled
 from symident.model.samples import check_selections
-from symident.model.spec import Node, Spec, numbered
+from symident.model.spec import Spec
 from symident.model.stated_zeros import with_zeros
 from symident.serialize import Json
 

@@ -9,8 +9,10 @@ from symident.errors import InputError, did_you_mean
 from symident.model import query_text
 from symident.model.groups import Groups, members
 from symident.model.names import listing
+from symident.model.nodes import Node
+from symident.model.possibility import Zero
 from symident.model.regression_terms import Expansion
-from symident.model.spec import Mechanism, MechanismName, Node, Pattern, Zero
+from symident.model.spec import Mechanism, MechanismName, Pattern
 
 _NAMES: tuple[MechanismName, ...] = get_args(MechanismName)
 _TOKEN = re.compile(r"->|→|[;,\n]|[^\s;,>→-]+|\S")

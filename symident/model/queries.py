@@ -12,9 +12,10 @@ from symident.model import expressions as ex
 from symident.model import rational
 from symident.model.expressions import Event, Expr, Mediated, Prob
 from symident.model.names import listing, probability
+from symident.model.possibility import Zero
 from symident.model.query_text import Syntax
 from symident.model.restrictions import Inequality, Restriction
-from symident.model.spec import Spec, Zero
+from symident.model.spec import Spec
 
 MAX_CELLS = 4_096
 

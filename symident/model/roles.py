@@ -14,7 +14,8 @@ from symident.model.envelope import Envelope
 from symident.model.groups import Groups, members
 from symident.model.mechanisms import absent_patterns, read_mechanism
 from symident.model.names import clean
-from symident.model.spec import Forcing, Node, Spec, numbered
+from symident.model.nodes import Forcing, Node, numbered
+from symident.model.spec import Spec
 from symident.serialize import Json
 
 NO_INDICATOR = (

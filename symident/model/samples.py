@@ -7,7 +7,8 @@ from dataclasses import replace
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model.groups import members, refuse_setting_part
 from symident.model.names import clean, listing, texts
-from symident.model.spec import SampleDesign, Spec, numbered
+from symident.model.nodes import numbered
+from symident.model.spec import SampleDesign, Spec
 from symident.serialize import Json
 
 MAX_SAMPLES = 50

@@ -23,9 +23,10 @@ from symident.model import integrands
 from symident.model.event_reader import Use
 from symident.model.expressions import Comparison, Variable, grid, leaves
 from symident.model.free_parameters import parameter_range
+from symident.model.nodes import Node, numbered
 from symident.model.queries import Query
 from symident.model.query_text import Syntax
-from symident.model.spec import Node, Spec, numbered
+from symident.model.spec import Spec
 from symident.model.statement_reader import StatementReader
 from symident.model.supports import Support, support_of
 

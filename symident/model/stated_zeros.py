@@ -13,8 +13,10 @@ from symident.errors import InputError, LimitError
 from symident.model import expressions as ex
 from symident.model.expressions import Causal, Expr, Prob
 from symident.model.names import listing
+from symident.model.nodes import Node
+from symident.model.possibility import Zero
 from symident.model.queries import MAX_CELLS, Query
-from symident.model.spec import Node, Spec, Zero
+from symident.model.spec import Spec
 
 
 def zeros_of(

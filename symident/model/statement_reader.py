@@ -14,11 +14,12 @@ from symident.model.event_reader import ImpossibleError
 from symident.model.expressions import Expr
 from symident.model.integrands import COMPARISONS
 from symident.model.names import number_in
+from symident.model.possibility import Zero
 from symident.model.queries import Query, assignments
 from symident.model.query_text import ParseTree, Syntax
 from symident.model.restriction_reader import RestrictionReader
 from symident.model.restrictions import Inequality
-from symident.model.spec import Spec, Zero
+from symident.model.spec import Spec
 
 _EQUAL = ("=", "==")
 

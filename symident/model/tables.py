@@ -25,11 +25,12 @@ from symident.errors import InputError, LimitError, UnsettledError
 from symident.model.expressions import Causal, Expr, Mediated, Prob, leaves, nodes_named
 from symident.model.independence import closure, parents_of
 from symident.model.names import listing, probability, quoted
+from symident.model.nodes import Node
 from symident.model.queries import Knowledge
 from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
 from symident.model.restrictions import Inequality
-from symident.model.spec import Node, Spec
+from symident.model.spec import Spec
 
 MAX_PARAMETERS = 20_000
 

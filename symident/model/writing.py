@@ -11,7 +11,8 @@ from decimal import Decimal
 import tomli_w
 
 from symident.model.graph_syntax import write_name
-from symident.model.spec import Node, SampleDesign, Spec
+from symident.model.nodes import Node
+from symident.model.spec import SampleDesign, Spec
 
 
 def to_toml(spec: Spec, queries: Sequence[str] = (), comment: str = "") -> str:

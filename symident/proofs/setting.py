@@ -17,9 +17,10 @@ from symident.document.blocks import (
 )
 from symident.model.expressions import Names, Term
 from symident.model.names import listing
+from symident.model.nodes import numbered
 from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
-from symident.model.spec import Spec, numbered
+from symident.model.spec import Spec
 from symident.model.writing import bidirected
 from symident.proofs import knowledge
 from symident.proofs.draft import Draft, labelled

@@ -14,10 +14,11 @@ from symident.model import query_text
 from symident.model.graph_syntax import write_name
 from symident.model.levels import read_families
 from symident.model.names import listing, probability, quoted
+from symident.model.nodes import Node, numbered
 from symident.model.queries import Query
 from symident.model.query_reader import resolve, statements
 from symident.model.regression_terms import Expansion
-from symident.model.spec import Node, Spec, numbered
+from symident.model.spec import Spec
 from symident.model.writing import arcs
 from symident.suggest import written
 from symident.suggest.results import Change

@@ -9,8 +9,9 @@ from functools import partial
 from symident.errors import InputError
 from symident.graphical import full_law
 from symident.model import independence
+from symident.model.nodes import Node
 from symident.model.question import Question
-from symident.model.spec import Node, Spec
+from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.model.writing import arcs
 from symident.results import Verdict

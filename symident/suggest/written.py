@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from symident.model.document import from_document
 from symident.model.names import listing
-from symident.model.spec import Node, Spec
+from symident.model.nodes import Node
+from symident.model.spec import Spec
 from symident.model.writing import grouped
 
 Term = tuple[str, ...]

@@ -5,8 +5,8 @@ import pytest
 from symident import InputError, Model
 from symident.model.document import from_document
 from symident.model.levels import with_levels
+from symident.model.possibility import Zero
 from symident.model.query_reader import read_query
-from symident.model.spec import Zero
 
 
 def spec_of(graph, variables, **keys):

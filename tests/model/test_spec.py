@@ -8,7 +8,7 @@ import pytest
 
 from symident.model import families
 from symident.model.document import from_document
-from symident.model.spec import Forcing
+from symident.model.nodes import Forcing
 
 NORMAL = {"graph": "Y -> R_Y", "variables": {"Y": "Normal(m, var=v)"}}
 VISITS = {

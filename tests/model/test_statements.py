@@ -12,10 +12,10 @@ from symident.model import shorthands
 from symident.model.constructs import Construct, used
 from symident.model.document import from_document
 from symident.model.levels import with_levels
+from symident.model.possibility import Zero
 from symident.model.query_reader import read_knowledge, read_statement, statements
 from symident.model.question import Question
 from symident.model.restrictions import Independent, NoInteraction, SameLaw
-from symident.model.spec import Zero
 
 THREE = "A -> B -> C; A -> C; R_A R_B R_C"
 SHORTHANDS = [

@@ -17,8 +17,8 @@ from symident.law.tensor import points, quantities
 from symident.law.tensor.cube import Cube
 from symident.law.tensor.joint import TensorLaw
 from symident.model.document import from_document
+from symident.model.possibility import Zero
 from symident.model.question import Question
-from symident.model.spec import Zero
 from symident.model.tables import Layout
 
 

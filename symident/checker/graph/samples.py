@@ -21,8 +21,9 @@ from symident.errors import UnsettledError
 from symident.model import effects
 from symident.model.constructs import EVERY, understands
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Prob, Sum, Term
+from symident.model.nodes import Node
 from symident.model.question import Question
-from symident.model.spec import Node, SampleDesign, Spec
+from symident.model.spec import SampleDesign, Spec
 from symident.records import ResultRecord
 
 Origin = SampleDesign | str | int

@@ -23,9 +23,10 @@ from symident.conditions import Condition, Kind
 from symident.errors import UnsettledError
 from symident.model.expressions import Names, grid
 from symident.model.names import listing
+from symident.model.nodes import numbered
 from symident.model.question import Question
 from symident.model.restrictions import holds_if_idle
-from symident.model.spec import Spec, numbered
+from symident.model.spec import Spec
 from symident.model.tables import Layout
 
 Laws = Callable[[int], Sequence[Law]]

@@ -22,11 +22,12 @@ from symident.model import prose, rational
 from symident.model.constructs import understands
 from symident.model.document import from_document
 from symident.model.expressions import Expr, Prob
+from symident.model.nodes import Node
 from symident.model.observations import Cell, Observation, observations
 from symident.model.queries import Conditional, Knowledge, Query, as_event, law_cells
 from symident.model.query_reader import read_query
 from symident.model.question import Question
-from symident.model.spec import Node, Spec
+from symident.model.spec import Spec
 from symident.model.stand_ins import with_levels
 from symident.model.tables import Layout
 from symident.records import Counterexample

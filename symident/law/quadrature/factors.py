@@ -15,7 +15,7 @@ from scipy import special
 from symident.model.arguments import components
 from symident.model.families import Distribution, Powers
 from symident.model.functions import Phi, expit
-from symident.model.spec import Node
+from symident.model.nodes import Node
 from symident.model.tables import Table
 from symident.numerics.arrays import Bools, Columns, Floats, Ints
 from symident.numerics.derivatives import (

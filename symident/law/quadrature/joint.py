@@ -21,7 +21,8 @@ from symident.law.quadrature import designs
 from symident.law.quadrature.factors import WHOLE, Factor, FamilyFactor, TableFactor
 from symident.model import independence
 from symident.model.names import listing
-from symident.model.spec import Spec, numbered
+from symident.model.nodes import numbered
+from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.numerics import jets
 from symident.numerics.arrays import Bools, Columns, Floats, Ints
