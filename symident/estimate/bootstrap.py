@@ -76,9 +76,9 @@ def resampled(
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
     draws = np.vstack([*(runner or Runner()).map("Bootstrap", work, batches, len(batches))])
     bootstrapped = _summarised(whole, draws)
-    if not whole.has_rivals:
+    if not (whole.has_rivals or whole.is_irregular):
         return bootstrapped
-    # Resamples can all stay at one of several maxima, so keep the intervals that span them.
+    # Resamples can all stay at one of several maxima, or on an edge, so keep the wider intervals.
     spread = {name: value for name, value in bootstrapped.values.items() if value.se is not None}
     return bootstrapped.revised({n: spread[n].no_narrower_than(whole.values[n]) for n in spread})
 

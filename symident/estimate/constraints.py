@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from symident.model.restrictions import Independent, Inequality, Restriction
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 
+_LAWS = 4
 _EDGE = 0.01
 """How far inside an inequality its barrier reaches. Beyond that it pushes nothing along a ridge."""
 
@@ -103,6 +105,39 @@ def limits(
         elif each.is_strict:
             raise InputError(f"No law satisfies {each.text}: the model makes its two sides equal.")
     return Limits(space.model, units, kept) if kept else None
+
+
+def ranges(
+    space: ParameterSpace,
+    units: Units,
+    inequalities: Sequence[Inequality],
+    asked: Mapping[str, Expr],
+) -> dict[str, tuple[float, float]]:
+    """Return the ends that inequalities put on quantities, however either side is written.
+
+    An inequality gives one if its excess is a straight line in the quantity, its log or its
+    exponential, at random laws.
+    """
+    rng, count = np.random.default_rng(0), len(inequalities)
+    exprs = [*(each.excess for each in inequalities), *asked.values()]
+    quantities = Quantities(space.model, units, exprs)
+    points = [quantities.at(space.theta(space.draw(rng))[0]) for _ in range(_LAWS)]
+    values = np.transpose([point.values for point in points])
+    slopes = np.stack([np.c_[p.gradients, p.effects] for p in points], axis=1)
+    ends = {}
+    for name, x, dx in zip(asked, values[count:], slopes[count:], strict=True):
+        low, high = -np.inf, np.inf
+        scales = (x, x**0, np.positive), (np.log(x), 1 / x, np.exp), (np.exp(x), np.exp(x), np.log)
+        for (y, stretch, back), k in product(scales, range(count)):
+            run = np.c_[y - y[0], dx * stretch[:, None]]
+            rise = np.c_[values[k] - values[k, 0], slopes[k]]
+            slope = (run * rise).sum() / (run * run).sum()
+            if np.abs(rise - slope * run).max() < 1e-8 * np.abs(rise).max():
+                end = float(back(y[0] - values[k, 0] / slope))
+                end = 0.0 if abs(end) < 1e-12 * np.abs(x).max() else float(f"{end:.12g}")
+                low, high = (np.fmax(low, end), high) if slope > 0 else (low, np.fmin(high, end))
+        ends[name] = float(low), float(high)
+    return ends
 
 
 def open_inequalities(

@@ -127,6 +127,8 @@ class Estimates:
     solutions: tuple[OtherSolution, ...] = ()
     has_rivals: bool = False
     """Whether the intervals span other maxima, which a test would not reject."""
+    is_irregular: bool = False
+    """Whether resamples would spread too little, as on the edge of an inequality."""
     goodness_of_fit: GoodnessOfFit | None = None
     monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
     """For a method that averages random draws, each estimate's standard deviation over seeds."""

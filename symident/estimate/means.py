@@ -7,8 +7,9 @@ the rest. Equations that are left over restrict the atoms that are seen, which t
 as their covariance allows (Ferguson 1958). The distance that they move tests those equations.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress, permutations
 
 import numpy as np
 import sympy
@@ -16,6 +17,7 @@ from scipy import linalg, special
 
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
+from symident.estimate import few_rows
 from symident.estimate.estimates import Estimate, Estimates, GoodnessOfFit
 from symident.estimate.rows import Rows, inverse
 from symident.estimate.space import stated_equations
@@ -32,10 +34,12 @@ from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.symbolic import as_sympy
 from symident.numerics import optimize
-from symident.numerics.arrays import Bools, Floats
+from symident.numerics.arrays import Bools, Floats, Ints
 from symident.numerics.derivatives import Formula
 
 _STEPS = 50
+_FEW = 5
+"""Fewer units than this may all be alike by chance."""
 
 
 class MeanEquations(Weighted):
@@ -65,6 +69,7 @@ class MeanEquations(Weighted):
         self._estimands = [numeric(spec, True).value(expr) for expr in exprs]
         self._parts = {total: self._split(total) for total in totals_in(exprs)}
         self._terms = list(dict.fromkeys(t for terms, _ in self._parts.values() for t in terms))
+        self._bounds = np.reshape([*_bounds(self._terms)], (-1, len(self._terms) + 1))
         self._gates = [gates(spec, self._variables(term)) for term in self._terms]
         named = (name for _, event in self._parts.values() for name, _ in event)
         self._strata = spec.ordered([*named, *(name for each in self._gates for name in each)])
@@ -102,7 +107,29 @@ class MeanEquations(Weighted):
             return Estimates(self.method, unsolved, converged=False)
         values, gradients, test = solution
         numbers = dict(zip(self.numbers, zip(values, gradients, strict=True), strict=True))
-        return replace(self._delta(numbers, covariance, "sandwich"), goodness_of_fit=test)
+        estimates = replace(self._delta(numbers, covariance, "sandwich"), goodness_of_fit=test)
+        marked = self._understated(gradients, terms, is_seen, cell, rows)
+        if not (lacking := list(compress(numbers, marked & np.isfinite(values)))):
+            return estimates
+        return replace(
+            estimates.revised({n: Estimate(estimates.values[n].estimate) for n in lacking}),
+            notes=(*estimates.notes, few_rows.note(lacking)),
+            allowances=dict.fromkeys(lacking, np.nan),
+        )
+
+    def _understated(
+        self, gradients: Floats, terms: Floats, is_seen: Bools, cell: Ints, rows: Rows
+    ) -> Bools:
+        """Mark the queries that lean on a cell whose few units show no spread in a term."""
+        weights = np.zeros((len(gradients), *is_seen.shape))
+        weights[:, is_seen] = gradients**2
+        weights *= np.bincount(cell, rows.squares)
+        is_flat = np.zeros(is_seen.shape, bool)
+        for k in np.flatnonzero(np.bincount(cell, rows.counts) < _FEW):
+            is_flat[:, k] = np.ptp(terms[:, k, cell == k], axis=1) == 0
+        is_flat[[not needed for needed in self._gates]] = False
+        shown = weights.sum(axis=2)
+        return np.asarray(((weights * is_flat).sum(axis=2) > few_rows.NEGLIGIBLE * shown).any(1))
 
     def _solved(
         self,
@@ -155,21 +182,20 @@ class MeanEquations(Weighted):
         return np.where(left > 1e-7 * whole, np.nan, values), free, test if df else None
 
     def _is_possible(self, atoms: Floats, known: Bools, normals: Floats, masses: Floats) -> bool:
-        """Say whether some solution keeps each chance within a cell between 0 and 1.
-
-        The chances of different levels of one variable must add up to no more than 1.
-        """
+        """Say whether some solution keeps to what holds of the terms' means under any law."""
         size, terms = len(masses), self._terms
+        table = atoms.reshape(-1, size)
         if sympy.S.One in terms:
-            masses = atoms.reshape(-1, size)[terms.index(sympy.S.One)]
-        events = [_partition(term) for term in terms]
-        kinds = dict.fromkeys(event for event in events if event is not None)
-        if not kinds:
-            return True
-        added = np.kron([[event == kind for event in events] for kind in kinds], np.eye(size))
-        chances = np.eye(len(atoms))[added.any(axis=0)]
-        limits = np.vstack([added, -chances])
-        room = np.r_[np.tile(masses, len(kinds)), np.zeros(len(chances))] - limits @ atoms + 1e-9
+            masses = table[terms.index(sympy.S.One)]
+        limits = np.kron(self._bounds[:, :-1], np.eye(size))
+        ceilings = np.kron(self._bounds[:, -1], masses)
+        for k, term in enumerate(terms):
+            if term != 1 and term**2 in terms:  # The mean of (term - centre)^2 is not below 0.
+                centres, row = np.nan_to_num(table[k] / masses), np.zeros((size, *table.shape))
+                row[:, k], row[:, terms.index(term**2)] = np.diag(2 * centres), -np.eye(size)
+                limits = np.vstack([limits, row.reshape(size, -1)])
+                ceilings = np.r_[ceilings, centres**2 * masses]
+        room = ceilings - limits @ atoms + 1e-9 * (1 + np.abs(ceilings))
         if (room >= 0).all():
             return True
         moves = limits[:, ~known] @ linalg.null_space(normals[:, ~known], 1e-10)
@@ -197,6 +223,34 @@ class MeanEquations(Weighted):
     def _variables(self, term: sympy.Expr) -> list[str]:
         nodes = self.spec.nodes
         return [v for v in self.spec.variables if term.free_symbols & {*components(nodes[v])}]
+
+
+def _bounds(terms: list[sympy.Expr]) -> Iterator[Floats]:
+    """Yield the coefficients of sums of terms, each followed by a number that it never exceeds."""
+    unit, events = np.eye(len(terms) + 1), [_partition(term) for term in terms]
+    for kind in dict.fromkeys(event for event in events if event is not None):
+        yield np.array([*(event == kind for event in events), 1], float)
+    for k, term in enumerate(terms):
+        if events[k] is not None or term.is_nonnegative:
+            yield -unit[k]
+    sets = {k: each for k, event in enumerate(events) if (each := _interval(event)) is not None}
+    for (j, (x, first)), (k, (y, second)) in permutations(sets.items(), 2):
+        if x == y and first.is_subset(second):
+            yield unit[j] - unit[k]
+        elif x == y and first.is_disjoint(second):
+            yield unit[j] + unit[k] + unit[-1]
+        elif x == y and first.union(second) == sympy.S.Reals:
+            yield -unit[j] - unit[k] - unit[-1]
+
+
+def _interval(event: sympy.Basic | None) -> tuple[sympy.Basic, sympy.Set] | None:
+    """Return what an event compares with a number, and the values that it allows."""
+    if event is None or len(event.args) != 1:
+        return None
+    condition, x = event.args[0], sympy.Dummy(real=True)
+    if not (condition.is_Relational and condition.rhs.is_number):
+        return None
+    return condition.lhs, condition.func(x, condition.rhs).as_set()
 
 
 def _partition(term: sympy.Expr) -> sympy.Basic | None:

@@ -11,13 +11,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, starmap
+from itertools import compress, islice, starmap
 
 import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate import constraints, diagnostics, imputation, maxima
+from symident.estimate import constraints, diagnostics, few_rows, imputation, maxima
 from symident.estimate.estimates import CRITICAL, Estimate, Estimates, OtherSolution, in_range
 from symident.estimate.goodness import goodness_of_fit
 from symident.estimate.justification import without_mechanism
@@ -103,13 +103,26 @@ class Estimator:
         hold a boundary fixed, and the imputations are few.
         """
         if self.method == "multiple-imputation":
-            return self._imputed(sample, seed, thorough, test), []
-        if self.method == "complete-case":
-            sample = _complete_cases(self.model.spec, sample)
-        return self._fit(sample, seed, thorough, starts, test)
+            estimates, starts = self._imputed(sample, seed, thorough, test), []
+        else:
+            if self.method == "complete-case":
+                sample = _complete_cases(self.model.spec, sample)
+            estimates, starts = self._fit(sample, seed, thorough, starts, test)
+        if test and self.inequalities and estimates.converged:
+            asked = {name: self.expressions[name] for name in estimates.values}
+            with np.errstate(all="ignore"):
+                ranges = constraints.ranges(
+                    self.space, self._units(sample), self.inequalities, asked
+                )
+            values = {n: in_range(e, None, ranges[n]) for n, e in estimates.values.items()}
+            estimates = replace(estimates, values=values)
+        return estimates, list(starts)
+
+    def _units(self, sample: Sample) -> Units:
+        return Units.of(self.model, sample.take(sample.mass > 0)).merged()
 
     def _objective(self, sample: Sample) -> Objective:
-        units = Units.of(self.model, sample.take(sample.mass > 0)).merged()
+        units = self._units(sample)
         equations, limits = None, constraints.limits(self.space, units, self.inequalities)
         if self.equations or self.contrasts:
             equations = constraints.Equations(self.model, units, self.equations, self.contrasts)
@@ -166,6 +179,13 @@ class Estimator:
                 errors, notes = "", [failure]
             else:
                 values, errors, notes = self._intervals(best, rivals, quantities, test)
+            lacking = []
+            if test and not failure:
+                marked = few_rows.understated(best.uncertainty, quantities, best.numbers)
+                lacking = [name for name in compress(values, marked) if name in self.names]
+            if lacking:
+                values |= {name: Estimate(values[name].estimate) for name in lacking}
+                notes.append(few_rows.note(lacking))
         others, mass = _others(modes, chosen, units.total), float(sample.counts.sum())
         solutions = []
         for mode in others:
@@ -182,7 +202,9 @@ class Estimator:
             notes=tuple(notes),
             solutions=tuple(solutions),
             has_rivals=bool(rivals),
+            is_irregular=bool(best.uncertainty.edges) or few_rows.has_flat_sample(best.uncertainty),
             goodness_of_fit=goodness,
+            allowances=dict.fromkeys(lacking, np.nan),
         ).revised({name: values[name] for name in self.names})
         near = [mode for mode in others if mass * mode.gap < maxima.REPORTED_GAP]
         regular = not (failure or best.uncertainty.flat.size or objective.has_inequalities)

@@ -7,6 +7,8 @@ import pytest
 from scipy import optimize, stats
 
 from symident import InputError, load
+from symident.estimate import bootstrap
+from symident.estimate.estimates import Estimate, Estimates
 
 COUNTS = np.array([120.0, 40, 50, 90, 60, 45, 30, 35, 25])
 TABLE = {
@@ -207,3 +209,32 @@ def test_em_is_refused_where_its_imputations_miss_a_tail():
     data = model.simulate(3000, values={"k": 0.8, "s": 2})
     with pytest.raises(InputError, match="stopped short"):
         model.fit(data, "k", method="em", timeout=0.1)
+
+
+def test_an_interval_stops_at_an_inequality_however_it_is_written():
+    model = load('graph = "X -> Y"\nvariables = {X = 2, Y = 2}')
+    data = {"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [25, 20, 20, 25]}
+    known, queries = ["OR(X, Y) >= 1", "E[Y] < 0.55"], ["logOR(X, Y)", "P(Y=0)", "P(X=1)"]
+    fit = model.fit(data, queries, known=known, counts="n", timeout=0.1)
+    assert [fit[query].lower for query in queries] == pytest.approx([0, 0.45, 0.3967], abs=1e-4)
+
+
+def test_resamples_that_all_stay_on_an_edge_give_no_interval():
+    whole = Estimates("mle", {"m": Estimate(-1e-9, None, -0.04, 0.0)})
+    draws = -1e-9 * np.linspace(1, 2, 40)[:, None]
+    assert bootstrap._summarised(whole, draws).values["m"] == Estimate(-1e-9)
+
+
+@pytest.mark.parametrize(
+    "shifts", [{"Y^2": -9}, {"Y": 5, "Y^2": 0}, {"(Y > 0)": -0.4, "(Y > 1)": 0.1}]
+)
+def test_equations_in_means_keep_to_what_every_law_satisfies(shifts):
+    known = [f"E[{term} | R_Y=0] = E[{term} | R_Y=1] + {x}" for term, x in shifts.items()]
+    data, query = {"Y": [-1.5, 0.5, 2.5, None] * 5}, f"E[{next(iter(shifts))}]"
+    fit = load("Y -> R_Y").fit(data, query, known=known, timeout=0.1)
+    assert "No solution" in fit.withheld[query]
+
+
+def test_a_mean_that_leans_on_one_seen_unit_has_no_error():
+    fitted = load(DELTA).fit({"Y": [1.5, None, None, None]}, known="delta = 2")["E[Y]"]
+    assert (fitted.estimate, fitted.se) == (pytest.approx(3), None)

@@ -167,3 +167,13 @@ def test_counts_under_another_name_in_one_sample_are_not_taken_for_units(command
     survey = {"Z": [0, 1], "count": [100, 300]}
     with pytest.raises(InputError, match=r"Sample survey: .* Rename the column count to n"):
         getattr(load(TRIAL), command)({"trial": trial, "survey": survey}, counts="n")
+
+
+@pytest.mark.parametrize("law", ["", 'Z = "Normal(m, var=1)", '])
+def test_a_sample_of_one_row_gives_no_error_to_what_rests_on_it(law):
+    families = law + 'T = 2, Y = "Normal(a + b*Z + T, var=v)"'
+    model, query = load(TRIAL.replace("Z = 2, T = 2, Y = 2", families)), "E[Y | do(T=0)]"
+    z, noise = np.random.default_rng(0).normal(size=(2, 50))
+    tables = {"trial": {"Z": z, "T": [0] * 50, "Y": 2 * z + noise}, "survey": {"Z": [0.5]}}
+    fit = model.fit(tables, [query, "b"], timeout=0.1)
+    assert (fit[query].se, fit[query].lower) == (None, None) and fit["b"].se > 0

@@ -331,3 +331,9 @@ def test_models_left_from_an_earlier_run_are_named(run, tmp_path):
     (tmp_path / "fix-40.toml").write_text("old")
     done = run("suggest", "Y -> R_Y", "--out", tmp_path, "--force")
     assert done.stdout.endswith("no part of this answer: fix-40.toml.\n")
+
+
+def test_knowing_a_tilt_is_offered_before_the_values_of_an_unknown_function():
+    variables = {"X": 3, "Y": 2, "R_Y": "Bernoulli(expit(h(X) + g*Y))"}
+    model = Model("X -> Y; {X Y} -> R_Y", variables, functions=["h"])
+    assert "Know g" in str(model.suggest("E[Y]", most=1))
