@@ -287,6 +287,8 @@ class SolvedSystem:
         """Return what must not be zero to refute one wrong root through the true branch's steps."""
         place, root = next((k, x) for k, x in enumerate(branch.steps) if x.mirror is not None)
         later = self.state.steps[place + 1 :]
+        if any(step.is_root for step in later):  # It would keep its true value below.
+            return UNCOMPUTED
         rival = self.in_parameters(replace(branch, steps=(root, *later)))
         powers = (power for step in later for power in step.formula.atoms(sympy.Pow))
         needed = [x.base.xreplace(self.meaning | rival) for x in powers if not x.exp.is_positive]
