@@ -1,12 +1,14 @@
 """Every minimal set of quantities whose knowledge fixes a query, each with its verdict."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from symident.errors import OutOfTimeError, UnsettledError
+from symident import budget
+from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.identify import cut, planner
 from symident.identify.conclusion import conclude
 from symident.identify.facts import Fact, Facts
@@ -15,10 +17,14 @@ from symident.identify.finite.known_sets import kernel_rows, minimal_sets
 from symident.model import prose
 from symident.model.constructs import Construct, require, understands
 from symident.model.question import Question
-from symident.results import KnownSets, Result
+from symident.results import KnownSets, Result, Verdict
 
 if TYPE_CHECKING:
     from symident.identify.parametric.known import Candidates
+
+_MOST_SUBSETS = 128
+_FIXED = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.LOCAL)
+_PARTIAL = "Only part of the evidence could be written in the parameters"
 
 
 def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
@@ -38,13 +44,68 @@ def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
 
                 candidates = Candidates(system_of(part, rng), part.query, among)
                 names, rows, wanted = candidates.names, candidates.rows, candidates.wanted
-                combinations = candidates.combinations()
-                answer = replace(answer, combinations=combinations, notes=candidates.notes)
+                answer = replace(answer, combinations=candidates.combinations())
             sets = [tuple(names[k] for k in members) for members in minimal_sets(rows, wanted)]
     except (UnsettledError, OutOfTimeError) as error:
-        return replace(answer, notes=(*answer.notes, str(error)), complete=False)
+        return replace(answer, notes=(str(error),), complete=False)
     verdicts = tuple((known, _checked(question, part, known, candidates)) for known in sets)
-    return replace(answer, sets=verdicts)
+    answer = replace(answer, sets=verdicts)
+    if candidates is None or candidates.is_sharp:
+        return answer
+    return _reduced(question, answer) if sets else _from_all(question, answer, tuple(names))
+
+
+def _from_all(question: Question, answer: KnownSets, names: tuple[str, ...]) -> KnownSets:
+    """Try all the candidates with every engine, where part of the evidence gives no set."""
+    verdict = _verdict(question.knowing(*names))
+    if verdict in _FIXED:
+        everything = names, planner.check(question.knowing(*names))
+        return _reduced(question, replace(answer, sets=(everything,)))
+    if verdict == Verdict.NOT_IDENTIFIED:
+        return answer
+    note = f"{_PARTIAL}. With that part, no set is enough."
+    return replace(answer, notes=(note,), complete=False)
+
+
+def _reduced(question: Question, answer: KnownSets) -> KnownSets:
+    """Put in place of each set its least subsets that are enough for any engine.
+
+    Every subset is tried, since an engine that needs less may be stopped by knowing more.
+    """
+    sets, tried = dict(answer.sets), set[tuple[str, ...]]()
+    subsets = (
+        subset
+        for size in range(max(map(len, sets)))
+        for known, _ in answer.sets
+        for subset in itertools.combinations(known, size)
+    )
+    note = "`check` needs every member of each, but other sets or smaller ones may do."
+    try:
+        for subset in subsets:
+            if subset in tried or any(set(known) <= set(subset) for known in sets):
+                continue
+            if len(tried) == _MOST_SUBSETS:
+                raise LimitError("There are too many subsets.")
+            tried.add(subset)
+            told = question.knowing(*subset)
+            if _verdict(told) in _FIXED:
+                sets = {known: x for known, x in sets.items() if not set(subset) < set(known)}
+                sets[subset] = planner.check(told)
+            budget.check()
+            if () in sets:
+                break
+    except (LimitError, OutOfTimeError):
+        note = "They may not be minimal, since not all of their subsets could be tried."
+    notes = () if () in sets else (f"{_PARTIAL}. These sets are enough. {note}",)
+    return replace(answer, sets=tuple(sorted(sets.items(), key=lambda x: len(x[0]))), notes=notes)
+
+
+def _verdict(question: Question) -> Verdict:
+    settled = (*_FIXED, Verdict.NOT_IDENTIFIED)
+    try:
+        return planner.verdict(question, lambda facts: facts.verdict in settled).verdict
+    except LimitError:
+        return Verdict.UNDECIDED
 
 
 def _understood(question: Question) -> Construct:

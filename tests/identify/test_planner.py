@@ -8,7 +8,7 @@ from symident import InputError, LimitError, Model, verify
 from symident.certificates.arguments import ByRank, BySteps
 from symident.certificates.steps import Known
 from symident.errors import OutOfTimeError, UnsettledError
-from symident.identify import planner
+from symident.identify import cut, known_sets, planner
 from symident.identify.conclusion import conclude
 from symident.identify.facts import Continuum, Isolated, NotUnique, Unique
 from symident.identify.parametric import at_values
@@ -137,3 +137,29 @@ def test_known_sets_pass_over_a_node_that_cannot_bear_on_the_query(idle, law):
 def test_known_sets_keep_a_node_that_a_candidate_names():
     with pytest.raises(InputError, match="levels of W"):
         Model("V -> W; V -> Y -> R_Y", {"V": 2, "Y": 3}).known_sets("P(Y)", among="P(Y | W)")
+
+
+@pytest.mark.parametrize(
+    ("logit", "among", "sets"),
+    [("a + Y", None, [()]), ("a + g*Y", None, [("g",)]), ("a + g*Y", "g", [("g",)])],
+)
+def test_no_known_set_holds_more_than_check_needs(logit, among, sets):
+    model = Model("Y -> R_Y", {"R_Y": f"Bernoulli(expit({logit}))"})
+    answer = model.known_sets("E[Y]", among=among)
+    assert [(known, x.verdict) for known, x in answer.sets] == [(x, "identified") for x in sets]
+
+
+def test_known_sets_claim_only_what_was_tried(monkeypatch):
+    model = Model("Y -> R_Y", {"R_Y": "Bernoulli(expit(a + g*Y))"})
+    assert not model.known_sets("E[Y]", among="a").complete
+    monkeypatch.setattr(known_sets, "_MOST_SUBSETS", 1)
+    assert "may not be minimal" in model.known_sets("E[Y]").notes[0]
+
+
+def test_the_whole_takes_the_order_of_its_part_and_keeps_causes_first():
+    whole = Model("A B R_A; {A B} -> C; R_A -> S; S -> R_S").spec
+    part = Model("B A R_A").spec
+    ordered = cut.in_order_of(whole, part)
+    assert list(ordered.nodes) == ["B", "A", "C", "R_A", "S", "R_S"]
+    assert ordered.nodes["C"].parents == ("B", "A")
+    assert cut.in_order_of(whole, Model("A B R_A").spec) is whole

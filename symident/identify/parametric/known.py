@@ -31,12 +31,10 @@ class Candidates:
         self._queries = {name: read_quantity(spec, name) for name in self.names}
         self.rows = [self._rows(system.blocks_of(self._queries[name])) for name in self.names]
         self.wanted = self._rows(reduced[0].blocks)
-        self.notes: tuple[str, ...] = ()
-        if self.wanted and not (system.evidence.complete and reduced[0].determines_parts):
-            self.notes = (
-                "These sets are enough, and are minimal for the part of the evidence that could be "
-                "written in the parameters. The whole observed law may need less.",
-            )
+        self.is_sharp = not self.wanted or (
+            system.evidence.complete and reduced[0].determines_parts
+        )
+        """Whether a set that fails by these rows is sure to fail with the whole evidence."""
 
     def combinations(self) -> tuple[str, ...]:
         if self.system.ranks.is_full:
