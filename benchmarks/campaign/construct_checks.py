@@ -65,7 +65,7 @@ def has_twin(case, point, rng):
 def against_brute_force(trial, result):
     case, rng, verdict = trial.case, np.random.default_rng(trial.seed), result.verdict
     point = random_law(case, rng)
-    if point is None or not np.isfinite(case.evidence(point[:, None])).all():
+    if point is None:
         return
     sides, evidence, value = (jacobian(f, point) for f in (case.sides, case.evidence, case.value))
     ranks = rank(sides), rank(sides, evidence), rank(sides, evidence, value)

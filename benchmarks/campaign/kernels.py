@@ -86,7 +86,7 @@ class Product:
         inside = self.event(given)
         cells, index = np.unique([each[inside] for each in shown], axis=1, return_inverse=True)
         table = (index.ravel() == np.arange(cells.shape[1])[:, None]) @ joint[inside]
-        return table / table.sum(0)
+        return table / table.sum(0) if table.any() else table  # An arm may have no units.
 
     def settings(self, names):
         cells = itertools.product(*(range(self.levels[name]) for name in names))
