@@ -108,6 +108,9 @@ class Domain:
                 return sign
             if complement(1 - sign * expr).is_positive:
                 return sign
+            grown = 1 + sign * expr  # exp(u) - 1 has the sign of u.
+            if isinstance(grown, sympy.exp) and self.sign(grown.args[0]):
+                return sign * self.sign(grown.args[0])
         primitive = rewrite.expand_mul(expr, deep=False).primitive()[1]
         for declared, sign in self._declared.items():
             if declared.free_symbols == primitive.free_symbols:
@@ -125,8 +128,13 @@ class Domain:
         """Return the factors of a numerator that may be 0."""
         if self.sign(expr):
             return []
-        powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(tidy(expr)))
-        return [base for base, power in powers if not power.is_negative and not self.sign(base)]
+        factored = tidy(expr)
+        powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(factored))
+        bases = (base for base, power in powers if not power.is_negative and not self.sign(base))
+        # A product may be under a root, or be too long to factor except one part at a time.
+        is_untouched = expr.is_Mul and factored == expr
+        parts = (self.unsigned(base) if base.is_Mul or is_untouched else [base] for base in bases)
+        return [factor for part in parts for factor in part]
 
     def excludes_zero(self, factor: Expr) -> bool:
         """Say whether the model is not valid where a parameter is 0."""

@@ -299,3 +299,9 @@ def test_a_known_equation_needs_its_divisor():
     result = Model("X -> {Y R_Y}", variables).check("b", known=("a*b = c",))
     assert result.verdict == "generic" and holds(result, Claim.CONDITIONS) is True
     assert holds(without(result, "a"), Claim.CONDITIONS) is False
+
+
+@pytest.mark.parametrize("variables", [{"X": 2}, {"X": 3, "R_Y": LOGISTIC}])
+def test_ordered_cuts_and_a_root_of_a_ratio_need_no_further_condition(variables):
+    model = Model("X -> Y -> R_Y", {"Y": "Ordinal(~ X, levels=4)", **variables})
+    assert model.check("parameters").verdict == "generic"
