@@ -88,9 +88,9 @@ def _reduced(question: Question, answer: KnownSets) -> KnownSets:
                 raise LimitError("There are too many subsets.")
             tried.add(subset)
             told = question.knowing(*subset)
-            if _verdict(told) in _FIXED:
+            if _verdict(told) in _FIXED and (result := planner.check(told)).verdict in _FIXED:
                 sets = {known: x for known, x in sets.items() if not set(subset) < set(known)}
-                sets[subset] = planner.check(told)
+                sets[subset] = result
             budget.check()
             if () in sets:
                 break

@@ -156,6 +156,16 @@ def test_known_sets_claim_only_what_was_tried(monkeypatch):
     assert "may not be minimal" in model.known_sets("E[Y]").notes[0]
 
 
+def test_a_known_set_stays_if_the_check_of_its_subset_is_stopped(monkeypatch):
+    def stopped(question):
+        raise LimitError("Too large.")
+
+    monkeypatch.setattr(planner, "check", stopped)
+    answer = Model("Y -> R_Y", {"R_Y": "Bernoulli(expit(a + g*Y))"}).known_sets("E[Y]")
+    assert [known for known, _ in answer.sets] == [("a", "g")]
+    assert "may not be minimal" in answer.notes[0]
+
+
 def test_the_whole_takes_the_order_of_its_part_and_keeps_causes_first():
     whole = Model("A B R_A; {A B} -> C; R_A -> S; S -> R_S").spec
     part = Model("B A R_A").spec
