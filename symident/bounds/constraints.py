@@ -16,6 +16,7 @@ from symident.bounds.steps import cross_ratio
 from symident.errors import InputError
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Expr, Mediated, Parameter, Prob
+from symident.model.free_parameters import parameter_range
 from symident.model.restrictions import Restriction
 from symident.model.spec import Spec
 from symident.numerics.functions import INCREASING
@@ -41,7 +42,7 @@ class Constraints(NamedTuple):
 def in_spares(spec: Spec) -> Callable[[Expr], Expr]:
     """Return the function that writes each free parameter in a spare coordinate, in order."""
     formulas: dict[Expr, Expr] = {
-        Parameter(name): _spread(Parameter(str(k)), *_interval(spec, name))
+        Parameter(name): _spread(Parameter(str(k)), *parameter_range(spec, name))
         for k, name in enumerate(spec.free_parameters)
     }
     return lambda expr: ex.substituted(expr, lambda e: formulas.get(e, e)) if formulas else expr
@@ -59,14 +60,6 @@ def with_slack(excess: Expr, slack: Parameter) -> Expr:
     if span[1] <= 0:
         return above
     return ex.subtract(ex.combine("/", above, span[1]), slack)
-
-
-def _interval(spec: Spec, name: str) -> tuple[Fraction | None, Fraction | None]:
-    from symident.model.declarations import read_interval  # It loads sympy.
-
-    ends = read_interval(name, spec.intervals[name])
-    low, high = (Fraction(str(end)) if end.is_finite else None for end in ends)
-    return low, high
 
 
 def _spread(spare: Parameter, low: Fraction | None, high: Fraction | None) -> Expr:
