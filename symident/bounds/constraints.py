@@ -50,7 +50,7 @@ def in_spares(spec: Spec) -> Callable[[Expr], Expr]:
 
 def with_slack(excess: Expr, slack: Parameter) -> Expr:
     """Return an equation that some slack solves just where the excess is not below 0."""
-    above, below = as_ratio(_without_functions(excess), _in_masses, _odds_ratio)
+    above, below = as_ratio(_without_logarithms(excess), _in_masses, _odds_ratio)
     sign = _span(below)
     if sign is None or sign[0] < 0:
         above = ex.combine("*", above, below)
@@ -73,25 +73,22 @@ def _spread(spare: Parameter, low: Fraction | None, high: Fraction | None) -> Ex
     return ex.subtract(ex.combine("/", rest, spare) if high is None else high, odds)
 
 
-def _without_functions(excess: Expr) -> Expr:
-    """Return an expression of the same sign, with fewer logarithms and the like if that is easy."""
+def _without_logarithms(excess: Expr) -> Expr:
+    """Return an expression of the same sign, which is a product if this is a sum of logarithms."""
     terms = ex.summands(excess)
     varying = [(scale, term) for scale, term in terms if not _is_number(term)]
     constant = sum((scale * _number(term) for scale, term in terms if _is_number(term)), _ZERO)
-    calls = [
-        (s, t.op, t.args[0]) for s, t in varying if isinstance(t, Apply) and t.op in INCREASING
-    ]
-    if not calls or len(calls) < len(varying):
+    logs = [(s, t.args[0]) for s, t in varying if isinstance(t, Apply) and t.op == "log"]
+    if not logs or len(logs) < len(varying):
         return excess
-    if {op for _, op, _ in calls} == {"log"}:
-        unit = Fraction(
-            math.gcd(*(scale.numerator for scale, _, _ in calls)),
-            math.lcm(*(scale.denominator for scale, _, _ in calls)),
-        )
-        if max(abs(constant), *(abs(scale) for scale, _, _ in calls)) <= ex.MAX_POWER * unit:
-            product = ex.combine("*", *(ex.power(arg, scale / unit) for scale, _, arg in calls))
-            return ex.subtract(product, Fraction(math.exp(-constant / unit)))
-    return excess
+    unit = Fraction(
+        math.gcd(*(scale.numerator for scale, _ in logs)),
+        math.lcm(*(scale.denominator for scale, _ in logs)),
+    )
+    if max(abs(constant), *(abs(scale) for scale, _ in logs)) > ex.MAX_POWER * unit:
+        return excess
+    product = ex.combine("*", *(ex.power(arg, scale / unit) for scale, arg in logs))
+    return ex.subtract(product, Fraction(math.exp(-constant / unit)))
 
 
 def _is_number(expr: Expr) -> bool:
