@@ -261,7 +261,7 @@ class LayeredModel:
             if fibre is None:
                 break
             points = [point] if layer is fitted and layer.closure.holds(point) else []
-            if self.has_outer or self.spec.latents or not points:
+            if self.spec.latents or not points:
                 try:
                     with budget.allow(budget.remaining() / 4):
                         points += fibre.sample(self.rng, _EXAMPLES if case else 1)
@@ -299,9 +299,8 @@ def _shares(cube: Cube, masses: Masses) -> TargetLaw:
     totals = [Fraction(0)] * len(places)
     for block in blocks_of(cube):
         held = cube.cells[block.cells]
-        totals[block.cells] = [sum((masses[c] for c in held if c in masses), Fraction(0))] * len(
-            held
-        )
+        total = sum((masses[cell] for cell in held if cell in masses), Fraction(0))
+        totals[block.cells] = [total] * len(held)
     values = [float(mass / totals[places[cell]]) for cell, mass in masses.items()]
     everyone = sum(masses.values())
     weights = np.array([float(total / everyone) for total in totals])
