@@ -16,7 +16,7 @@ def one_value(question: Question, argument: ByMeans) -> OneValue:
     """Check that the steps lead from the means that are seen to all of the query's."""
     if question.using:
         raise WrongError("the argument reads the observed law, which is not the evidence.")
-    if any(node.is_cut_off for node in question.spec.nodes.values()):
+    if question.spec.is_cut_off:
         raise UnsettledError("a family may rule out a stratum that the argument divides by.")
     ledger = _Ledger(Means(question))
     for step in argument.steps:
