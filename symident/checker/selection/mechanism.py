@@ -54,10 +54,9 @@ def _is_stated(restrictions: Restrictions, completely: bool) -> bool:
         return False
     if statements.give(Independent(spec.indicators, spec.variables)):
         return True
-    with contextlib.suppress(UnsettledError):
-        return not completely and PatternLedger(statements, spec.indicators).is_at_random(
-            spec.variables
-        )
+    if not completely:
+        with contextlib.suppress(UnsettledError):
+            return PatternLedger(statements, spec.indicators).is_at_random(spec.variables)
     return False
 
 

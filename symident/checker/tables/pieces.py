@@ -124,10 +124,9 @@ def _decomposed(layout: Layout, equations: Sequence[Known]) -> list[Piece]:
         raise UnsettledError("the known equations hold too many entries to be solved.")
     ring = Polynomials([i for row in rows for i in row])
     point, one = ring.point(layout.size), ring.number(Fraction(1))
-    for row in (
-        row for row in layout.rows if row not in rows
-    ):  # These cancel, so any value serves.
-        point[row] = ring.array([Fraction(1, len(row) + 1)])
+    for row in layout.rows:
+        if row not in rows:  # These cancel, so any value serves.
+            point[row] = ring.array([Fraction(1, len(row) + 1)])
     law = Law(layout, ring, point)
     positive: list[fmpq_mpoly] = []
 
