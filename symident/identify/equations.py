@@ -4,14 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from symident.algebra.varieties import Piece
 from symident.errors import InputError
 from symident.identify.finite import engines as tables
 from symident.identify.finite.rank import independent_cells
 from symident.identify.planner import exact_arithmetic
-from symident.law.tensor.evidence import EvidenceMap
 from symident.model.constructs import require, used
-from symident.model.queries import Knowledge
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -40,7 +37,7 @@ def jacobian(question: Question) -> Jacobian:
 
     layout = Layout(question.spec)
     symbolic.refuse_if_large(layout)
-    return symbolic.jacobian(layout, independent_cells(EvidenceMap(layout, Knowledge(), Piece())))
+    return symbolic.jacobian(layout, independent_cells(layout))
 
 
 def observed_law(spec: Spec) -> "dict[str, sympy.Expr]":

@@ -15,10 +15,12 @@ from symident import budget
 from symident.algebra import contraction
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Residues, chance_of_zero
+from symident.algebra.varieties import Piece
 from symident.errors import UnsettledError
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.quantities import query_gradient
-from symident.model.queries import Query
+from symident.model.queries import Knowledge, Query
+from symident.model.tables import Layout
 from symident.numerics.arrays import Bools
 
 RISK = 2e-13
@@ -76,9 +78,9 @@ def work(evidence: EvidenceMap) -> int:
     return probes * (contraction.work(tables) + probes * layout.size // _NATIVE_SPEED)
 
 
-def independent_cells(evidence: EvidenceMap) -> list[int]:
+def independent_cells(layout: Layout) -> list[int]:
     """Return the first cells of the data whose gradients are independent, as many as the rank."""
-    rng = np.random.default_rng(0)
+    evidence, rng = EvidenceMap(layout, Knowledge(), Piece()), np.random.default_rng(0)
     rank = generic_rank(evidence, None, rng).rank
     while True:
         network = evidence.random_network(rng)
