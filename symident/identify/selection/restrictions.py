@@ -21,8 +21,8 @@ from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.restrictions import inhabited_first
 from symident.model import constructs, independence
 from symident.model.constructs import Construct
-from symident.model.expressions import Names, Parameter, leaves
-from symident.model.queries import Knowledge, Query
+from symident.model.expressions import Names, Parameter, leaves, nodes_named
+from symident.model.queries import Knowledge
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -61,9 +61,9 @@ class Restrictions:
         used = constructs.used(spec)
         self.can_draw = not used & ~Construct.SAMPLES
         """Whether families and equations say all, so that a law which meets them is the model's."""
-        named = Query("", cells=self.equations).nodes
+        named = nodes_named(*(difference for _, difference in self.equations))
         self._in_equations = independence.closure(self.parents, named)
-        bounded = Query("", cells=tuple(("", x.excess) for x in self.knowledge.inequalities)).nodes
+        bounded = nodes_named(*(each.excess for each in self.knowledge.inequalities))
         others = [*bounded, *(name for each in self.knowledge.unlisted for name in each.nodes)]
         others += (name for each in self.knowledge.outlines for name in each.nodes)
         others += spec.nodes if Construct.ZERO in used else ()
