@@ -91,10 +91,11 @@ def roots_inside(
     system, room, starts, free
         As in `batch_roots`.
     """
+    parts = parts_of(inequalities)
 
     def short(margin: float, points: Floats) -> Iterator[Floats]:
         at_each = zip(*of_parts(points), strict=True)
-        rows = [_shortfalls(inequalities, *at, margin) for at in at_each]
+        rows = [_shortfalls(inequalities, parts, *at, margin) for at in at_each]
         return map(np.array, zip(*rows, strict=True))
 
     def both(margin: float, points: Floats, active: Ints) -> tuple[Floats, Floats]:
@@ -111,13 +112,17 @@ def roots_inside(
 
 
 def _shortfalls(
-    inequalities: Sequence[Inequality], values: Floats, gradients: Floats, margin: float
+    inequalities: Sequence[Inequality],
+    parts: Sequence[Expr],
+    values: Floats,
+    gradients: Floats,
+    margin: float,
 ) -> tuple[Floats, Floats]:
     """Return how far one point is from being a margin inside each inequality, with gradients.
 
-    `values` and `gradients` have a row for each of the `parts_of` them.
+    `values` and `gradients` have a row for each of their `parts`.
     """
-    known = dict(zip(parts_of(inequalities), zip(values, gradients, strict=True), strict=True))
+    known = dict(zip(parts, zip(values, gradients, strict=True), strict=True))
 
     def walk(expr: Expr) -> jets.Differentiated:
         if isinstance(expr, Apply) and expr not in known:

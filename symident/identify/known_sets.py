@@ -57,9 +57,10 @@ def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
 
 def _from_all(question: Question, answer: KnownSets, names: tuple[str, ...]) -> KnownSets:
     """Try all the candidates with every engine, where part of the evidence gives no set."""
-    verdict = _verdict(question.knowing(*names))
+    told = question.knowing(*names)
+    verdict = _verdict(told)
     if verdict in _FIXED:
-        everything = names, planner.check(question.knowing(*names))
+        everything = names, planner.check(told)
         return _reduced(question, replace(answer, sets=(everything,)))
     if verdict == Verdict.NOT_IDENTIFIED:
         return answer
