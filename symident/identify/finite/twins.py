@@ -88,11 +88,8 @@ def _gap(
 
 
 def _persists(fibres: Fibres, k: int, second: Floats, rank: Rank, free: Ints) -> bool:
-    knowledge = fibres.evidence.knowledge
-    if (
-        knowledge.quantities and not fibres.evidence.piece.codimension
-    ):  # It must follow the known values too.
-        free = np.arange(len(second))
+    if fibres.evidence.knowledge.quantities and not fibres.evidence.piece.codimension:
+        free = np.arange(len(second))  # It must follow the known values too.
     first, twin = fibres.jacobians[k][:, free], fibres.jacobian(k, second)[:, free]
     expected = len(np.setdiff1d(free, rank.echelon.free))
     matrices = (first, twin, np.hstack([first, twin]))
