@@ -16,12 +16,11 @@ from typing import NamedTuple
 from symident import budget
 from symident.errors import InputError, UnsettledError
 from symident.model import expressions as ex
-from symident.model.expressions import Apply, Event, Expr, Names, Prob
-from symident.model.possibility import Levels
+from symident.model.expressions import Apply, Event, Expr, Names, Pins, Prob
 from symident.model.restrictions import Events, Independent, NoInteraction, Restriction, SameLaw
 from symident.model.spec import Spec
 
-Cases = tuple[Levels, ...]
+Cases = tuple[Pins, ...]
 """An event, as the disjoint assignments that make it up."""
 
 Cell = Mapping[str, int]

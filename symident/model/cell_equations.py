@@ -18,10 +18,16 @@ from symident.model import expressions as ex
 from symident.model import independence
 from symident.model.expressions import Event, Expr, Names, Prob
 from symident.model.queries import MAX_CELLS
-from symident.model.restrictions import Events, Independent, NoInteraction, Restriction, SameLaw
+from symident.model.restrictions import (
+    Equation,
+    Events,
+    Independent,
+    NoInteraction,
+    Restriction,
+    SameLaw,
+)
 from symident.model.spec import Spec
 
-Equation = tuple[str, Expr]
 Cell = Mapping[str, int]
 
 

@@ -13,7 +13,7 @@ from sympy import Expr
 from symident.budget import rewrite
 from symident.errors import LimitError, UnsettledError
 from symident.model import independence
-from symident.model.expressions import grid
+from symident.model.expressions import Pins, grid
 from symident.model.functions import symbol
 from symident.model.nodes import Node
 from symident.model.possibility import Zero
@@ -24,7 +24,6 @@ MAX_CASES = 4_096
 _MAX_CELLS = 256
 
 T = TypeVar("T")
-When = tuple[tuple[str, int], ...]
 
 
 def certain_events(spec: Spec, name: str) -> tuple[tuple[Zero, ...], bool]:
@@ -188,8 +187,8 @@ def _line(gap: Expr, axis: Expr) -> tuple[Fraction, Fraction] | None:
 
 
 def _rows(
-    spec: Spec, chance: Expr, finite: Sequence[str], parents: set[sympy.Symbol], when: When = ()
-) -> Iterator[tuple[When, Expr]]:
+    spec: Spec, chance: Expr, finite: Sequence[str], parents: set[sympy.Symbol], when: Pins = ()
+) -> Iterator[tuple[Pins, Expr]]:
     """Yield a probability at levels of the parents, fixing no more of them than it needs."""
     if not _may_vanish(chance, parents):
         return

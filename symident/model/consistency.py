@@ -18,7 +18,7 @@ from symident.model.expressions import Apply, Event, Expr, Parameter, Prob
 from symident.model.free_parameters import parameter_range
 from symident.model.queries import Query, as_event, assignments
 from symident.model.query_text import Syntax
-from symident.model.restrictions import Inequality
+from symident.model.restrictions import Equation, Inequality
 from symident.model.spec import Spec
 from symident.model.supports import support_of
 
@@ -28,7 +28,6 @@ _MOST_CELLS = 256
 _ONE = Fraction(1)
 
 Sign = Literal["=", ">=", ">"]
-Equation = tuple[str, Expr]
 
 _DENIALS: dict[Sign, Sign] = {">": ">=", ">=": ">"}
 """To deny that x compares so with 0 is to say that -x compares in the other way."""

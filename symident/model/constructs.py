@@ -1,7 +1,7 @@
 """The ways in which a question can go beyond one sample from the positive laws of a DAG.
 
 Code that is written for that plain case would give a wrong answer elsewhere, and no error. So each
-engine, each check and each command lists the constructs that it understands, and is given no other.
+engine and each check lists the constructs that it understands, and is given no other.
 """
 
 from collections.abc import Callable
@@ -57,15 +57,13 @@ def used(spec: Spec, query: Query | None = None) -> Construct:
     """Return the constructs of a model, and of a query about it."""
     spec = settled(spec)
     knowledge = read_knowledge(spec)
-    nodes, indicators = spec.nodes.values(), set(spec.indicators)
-    causes = (p for node in nodes if node.role != "indicator" for p in node.parents)
     asked = query.nodes if query and not query.keyword else ()
     is_there = {
         Construct.RESTRICTION: knowledge.unlisted,
         Construct.INEQUALITY: knowledge.inequalities,
-        Construct.ZERO: any(node.zeros or node.is_cut_off for node in nodes),
-        Construct.CAUSING_INDICATOR: not indicators.isdisjoint(causes),
-        Construct.FUNCTION: any(node.has_open_function for node in nodes),
+        Construct.ZERO: spec.has_other_zeros or spec.is_cut_off,
+        Construct.CAUSING_INDICATOR: spec.has_causing_indicator,
+        Construct.FUNCTION: any(node.has_open_function for node in spec.nodes.values()),
         Construct.SAMPLES: spec.samples,
         Construct.LATENT_QUERY: not set(spec.latents).isdisjoint(asked),
         Construct.FREE_PARAMETER: spec.free_parameters,

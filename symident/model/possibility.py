@@ -8,18 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from symident import budget
+from symident.model.expressions import Pins
 
 _MOST_REMEMBERED = 65_536
 _FEW_STATES = 1_000
 """A search this short ignores the clock, so that a result can be described after a time-out."""
 
-Levels = tuple[tuple[str, int], ...]
-
 
 class Zero(NamedTuple):
     """A structural zero of a node's kernel: where some parents are at `when`, `level` cannot be."""
 
-    when: Levels
+    when: Pins
     level: int
 
 
@@ -73,7 +72,7 @@ class Possibilities:
                 parents = set() if name in do else self._parents[name]
                 needed |= parents
                 asked |= parents
-        stack: list[tuple[int, Levels]] = [(len(steps), ())]
+        stack: list[tuple[int, Pins]] = [(len(steps), ())]
         visited = set(stack)
         while stack:
             if len(visited) > _FEW_STATES:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 from symident.model.expressions import Event, Expr, Names
 
+Equation = tuple[str, Expr]
+"""A statement's text, and its left side minus its right."""
 Events = tuple[Event, ...]
 """The union of some disjoint events, on nodes with levels. `((),)` is the sure event."""
 

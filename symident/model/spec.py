@@ -170,8 +170,13 @@ class Spec:
     @cached_property
     def has_statements(self) -> bool:
         """Whether anything is known besides the parents: by `known`, or by a shorthand for it."""
-        has_copies = any(node.copies and not node.family for node in self.nodes.values())
-        return bool(self.known or self.mechanism or self.undirected or has_copies)
+        return bool(self.known or self.under_shorthands)
+
+    @cached_property
+    def under_shorthands(self) -> frozenset[str]:
+        """The nodes whose tables a mechanism, an undirected edge or a seen copy restricts."""
+        names = frozenset(n for n, node in self.nodes.items() if node.copies and not node.family)
+        return names.union(*self.undirected, self.indicators if self.mechanism else ())
 
     @cached_property
     def is_cut_off(self) -> bool:
@@ -305,7 +310,7 @@ class Spec:
         """
         if not self.with_zeros:
             return True
-        if do or self._has_other_zeros:
+        if do or self.has_other_zeros:
             return self._possibilities.allow(levels, frozenset(do))
         return all(levels.get(name, k) == k for name, k in self.implied(levels).items())
 
@@ -328,7 +333,8 @@ class Spec:
             )
 
     @cached_property
-    def _has_other_zeros(self) -> bool:
+    def has_other_zeros(self) -> bool:
+        """Whether a table has zeros besides those of monotone dropout."""
         return any(node.zeros for node in self.nodes.values())
 
     @cached_property

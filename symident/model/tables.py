@@ -104,10 +104,10 @@ class Layout:
         settings = _Settings.of(spec, asked) if spec.with_zeros else _Settings()
         self.intervened = settings.nodes
         """The nodes with zeros that may be set from outside."""
-        self._idle = _under_shorthands(spec) - settings.bearing if self.intervened else set()
+        self._idle = spec.under_shorthands - settings.bearing if self.intervened else frozenset()
         """The nodes under a shorthand that bear on nothing that is read after an intervention."""
         self._refuse_if_large()
-        if any(node.zeros for node in spec.nodes.values()):
+        if spec.has_other_zeros:
             spec.refuse_dead_ends(self.intervened)
         reaches_all = True
         for node in spec.nodes.values():
@@ -144,7 +144,7 @@ class Layout:
         intervention reaches. And independences need not give a log-linear model on every support.
         """
         spec = self.spec
-        for name in spec.ordered(_under_shorthands(spec) - self._idle) if self.intervened else ():
+        for name in spec.ordered(spec.under_shorthands - self._idle) if self.intervened else ():
             node = spec.nodes[name]
             if (self._reached(node, self.intervened) != self._reached(node, ())).any():
                 raise UnsettledError(
@@ -347,12 +347,6 @@ def _knowledge(spec: Spec) -> Knowledge:
         return read_knowledge(spec) if spec.known else Knowledge()
     except InputError:
         return Knowledge()
-
-
-def _under_shorthands(spec: Spec) -> set[str]:
-    """Return the nodes whose tables a mechanism, an undirected edge or a seen copy restricts."""
-    names = {name for name, node in spec.nodes.items() if node.copies and not node.family}
-    return names.union(*spec.components, spec.indicators if spec.mechanism else ())
 
 
 def _has_safe_levels(occurring: NDArray[np.bool_]) -> bool:

@@ -9,7 +9,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
 
 from symident.errors import InputError, LimitError
 from symident.model import effects, integrands, query_text
@@ -189,7 +188,7 @@ class TermReader(EventReader):
             return Fraction(0)
         event = {name: levels for name, levels in event.items() if len(given.get(name, ())) != 1}
         do = self.do.levels | _held(self.do.values)
-        if self._has_zeros and not do and self._is_certain(event, given):
+        if self.spec.has_other_zeros and not do and self._is_certain(event, given):
             return Fraction(1)
         if not do or not event:
             return Prob(as_event(event), as_event(given)) if event else Fraction(1)
@@ -201,11 +200,12 @@ class TermReader(EventReader):
         """Past `MAX_CELLS` cells, an event is taken to be possible."""
         if not all(allowed.values()):
             return False
-        do = {*self.do.levels, *self.do.values} if self._has_zeros else set()
+        do = {*self.do.levels, *self.do.values} if self.spec.has_other_zeros else set()
         options = {
             name: levels
             for name, levels in ({**self.do.levels, **allowed} if do else allowed).items()
-            if len(levels) == 1 or (self._has_zeros and len(levels) < self.spec.level_count(name))
+            if len(levels) == 1
+            or (self.spec.has_other_zeros and len(levels) < self.spec.level_count(name))
         }
         cells = enumerate(ex.grid(options))
         return any(k == MAX_CELLS or self.spec.possible(cell, do) for k, cell in cells)
@@ -232,10 +232,6 @@ class TermReader(EventReader):
             return False
         every = self._whole(set(event)) | {**given}
         return not any(self._can_happen({**given, n: every[n] - event[n]}) for n in event)
-
-    @cached_property
-    def _has_zeros(self) -> bool:
-        return any(node.zeros for node in self.spec.nodes.values())
 
     def _odds_ratio(self, pair: list[ParseTree], given: Conditions, tree: ParseTree) -> Expr:
         first, second = map(self._contrast, pair)
