@@ -7,12 +7,13 @@ form, the logarithm is known up to a function of what is set.
 
 import contextlib
 from collections.abc import Iterable
+from functools import cached_property
 
 import sympy
 
 from symident.certificates.families import InSample
 from symident.law.closed_form.blocks import Block, Subject, levels_in
-from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError, State
+from symident.law.closed_form.joint import Case, ClosedFormLaw, NoClosedFormError, State
 from symident.model import independence
 from symident.model.certain_events import refuse_unreached
 from symident.model.spec import Spec
@@ -43,6 +44,7 @@ class Design:
         refuse_unreached(spec, sample.do)
         self.given = {name: (sympy.Integer(k),) for name, k in spec.selection(sample).items()}
         self.blocks: list[Block] = []
+        self._chances: dict[tuple[Case, ...], sympy.Expr] = {}
         self.complete = set(sample.do) <= set(spec.variables)
         gates = (spec.indicator_of.get(name, name) for name in sample.sees)
         indicators = spec.ordered(name for name in gates if name in spec.indicators)
@@ -58,9 +60,14 @@ class Design:
         return [*self.joint.spec.ordered(independence.closure(parents, names) - {*self.sample.do})]
 
     def _chance(self, state: State) -> sympy.Expr:
+        """Return the chance of being selected, in a state's arm of the experiment."""
         arm = {name: state[name] for name in self.sample.do}
-        return self.joint.margin(arm | self.given, self._behind(self.given))
+        key = tuple(arm.values())
+        if key not in self._chances:
+            self._chances[key] = self.joint.margin(arm | self.given, self._behind(self.given))
+        return self._chances[key]
 
+    @cached_property
     def _has_chance(self) -> bool:
         with contextlib.suppress(NoClosedFormError):
             return 0 not in [*map(self._chance, self.joint.states(self.sample.do))]
@@ -78,7 +85,7 @@ class Design:
             raise NoClosedFormError("An unrestricted law is summed over.")
         written = [name for name in nodes if name not in free]
         free_in = [scopes[name] for name in free if not is_surveyed(spec, name)]
-        has_chance = self._has_chance()
+        has_chance = self._has_chance
         self.complete &= not free_in and (has_chance or (not free and len(self._patterns) == 1))
         free_in = [*dict.fromkeys(free_in + [frozenset(do)] * (not has_chance))]
         given = spec.ordered([*do, *self.given])
