@@ -1,41 +1,19 @@
-"""Tell how the equations of a model with families are read, and solved for its parameters."""
+"""Tell how what is read from the data of a model with families is solved for its parameters."""
 
-import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import sympy
 from sympy import Expr
 
-from symident.algebra.atoms import tidy
-from symident.certificates import texts
 from symident.certificates.families import BySolving, Function, NodeLaw
 from symident.checker.families.solutions import divisors_in
-from symident.conditions import Condition, Kind
-from symident.document.blocks import Block, Equation, Math, Paragraph, Text, joined
-from symident.errors import UnsettledError
-from symident.law.closed_form.blocks import unlinked
+from symident.document.blocks import Block, Equation, Paragraph, Text, joined
 from symident.model.functions import symbol, write
-from symident.model.names import listing
-from symident.model.query_text import Syntax
-from symident.proofs.expansions import (
-    Symbols,
-    WrittenSum,
-    definitions,
-    displayed,
-    formula,
-    maths,
-    signed_root,
-    tidied,
-)
+from symident.proofs.expansions import Symbols, WrittenSum, displayed, maths, signed_root, tidied
+from symident.proofs.nonzero import Nonzero
 from symident.proofs.notation import in_prose
 from symident.proofs.observables import Sources
-
-_LONGEST = 160
-"""A longer formula is described, and not printed."""
-_MOST_SHAPES = 6
-_ARGUMENTS = {"var": "variance", "sd": "standard deviation", "p": "probability"}
-_EVEN = r"(t) = \log(1 + e^t) - t/2"
-_SINGULAR = ("logistic-term", "probit-term", "exponential-term")
+from symident.proofs.reading_text import LONGEST, ReadingText
 
 
 class SolutionText:
@@ -55,18 +33,18 @@ class SolutionText:
         self.waiting = [step for step in argument.solution if step.name not in self.found]
         self.open: set[str] = set()
         """What rests on a choice of root that is not yet made."""
-        self.introduced: dict[Function, str] = {}
-        self.has_even = False
+        self.nonzero = Nonzero(self.draft, self.data.domain)
+        self.reading = ReadingText(sources, self.symbols, self.nonzero)
 
     def tell(self) -> None:
         self._known()
         while True:
             ready = [s for s in self.sums if self.found - self.open >= set(s.expansion.after)]
             if ready:
-                group = [s for s in ready if self._topic(s) == self._topic(ready[0])]
+                topic = self.reading.topic(ready[0])
+                group = [s for s in ready if self.reading.topic(s) == topic]
                 self.sums = [s for s in self.sums if s not in group]
-                title = self.sources.title(self._function(group[0]))
-                blocks = self._reading(group)
+                title, blocks = self.reading.title(group), self.reading.blocks(group)
                 self.found |= {reading.name for s in group for reading in s.readings}
                 self.draft.step(title, *blocks, *self._solving())
             elif self.open:
@@ -85,227 +63,6 @@ class SolutionText:
             text = f"By {self.draft.knowledge}, we know ", in_prose([*map(maths, names)]), "."
             self.draft.step("what is known", Paragraph(text), *self._solving())
 
-    def _function(self, written: WrittenSum) -> Function:
-        return self.sources.functions[written.expansion.function]
-
-    def _topic(self, written: WrittenSum) -> object:
-        """Return what the expansions of one step share."""
-        function = self._function(written)
-        if isinstance(function, NodeLaw):
-            return function.node, function.seen, function.source
-        return type(function) if self.sources.value(function) else function
-
-    def _reading(self, group: list[WrittenSum]) -> list[Block]:
-        function = self._function(group[0])
-        if isinstance(function, NodeLaw):
-            return self._node_law(function, group)
-        if self.sources.value(function):
-            return self._numbers(group)
-        if function in self.introduced:
-            text = f"Return to {self.introduced[function]}, with what is found since."
-            opening: list[Block] = [Paragraph(text)]
-        else:
-            self.introduced[function] = f"Step {len(self.draft.steps) + 1}"
-            opening = self.sources.introduction(function, maths(self.symbols.function))
-        return _run_on(opening, self._expanding(group))
-
-    def _numbers(self, group: list[WrittenSum]) -> list[Block]:
-        lines, has_rest = [], False
-        for written in group:
-            label, reading = self.sources.value(self._function(written)), written.readings[0]
-            name, value = self.symbols.of(reading), self.symbols.meaning[reading.name]
-            assert label is not None
-            has_rest |= written.has_rest
-            right = f"{write(tidied(value))}" + f" + {self.symbols.rest}" * written.has_rest
-            lines.append((label, formula(right), "" if name == value else write(name)))
-        known = self.sources.title(self._function(group[0])) == "what is known"
-        text: Text = f"{self.draft.knowledge} gives"
-        if not known:
-            text = f"Sum the factors of {self.draft.factorisation} over what is not seen. Then the "
-            text += "data give"
-        closing: list[Text] = []
-        if has_rest:
-            closing.append(("Here ", maths(self.symbols.rest), " stands for terms that are known."))
-        if named := [Math(name) for _, _, name in lines if name]:
-            what = "the unknown parts" if has_rest else "these numbers"
-            what = what if named[1:] else "this"
-            skip = "" if len(named) == len(lines) else ", passing over a lone parameter"
-            closing.append((f"Call {what} ", in_prose(named), f"{skip}."))
-        display = displayed([Equation(left, right) for left, right, _ in lines])
-        return [Paragraph(text), display, Paragraph(joined(closing, " "))]
-
-    def _node_law(self, function: NodeLaw, group: list[WrittenSum]) -> list[Block]:
-        law, why = self.sources.node_law(function), self.sources.why(function)
-        opening: Text = "The law ", law, f" {why}."
-        if self.sources.value(function):
-            entries = [self.sources.value(self._function(s)) or "" for s in group]
-            return [Paragraph((opening, " That gives ", in_prose(entries), "."))]
-        arguments = [[*each] for _, each in itertools.groupby(group, self._function)]
-        simple = [each for each in arguments if self._is_direct(each)]
-        blocks: list[Block] = [Paragraph(opening)]
-        if simple:
-            text: Text = "It determines ", in_prose([*map(self._argument, simple)]), "."
-            sums = [s for each in simple for s in each if not self._is_whole(s)]
-            names = [maths(self.symbols.of(r)) for s in sums for r in s.readings]
-            if names:
-                lemma = self.draft.cite("independent-terms")
-                text = text, f" Comparing coefficients ({lemma}) gives ", in_prose(names), "."
-            whole = [r for each in simple for s in each if s not in sums for r in s.readings]
-            if named := definitions(self.symbols, whole):
-                equations = [Math(f"{line.left.text} = {line.right.text}") for line in named]
-                text = text, " Write ", in_prose(equations), "."
-            blocks = _run_on(blocks, [Paragraph(text)])
-        for each in (each for each in arguments if each not in simple):
-            text = "It determines ", self._argument(each), ". Call that "
-            blocks = _run_on(blocks, [Paragraph((text, maths(self.symbols.function), "."))])
-            blocks = _run_on(blocks, self._expanding(each))
-        return blocks
-
-    def _is_whole(self, written: WrittenSum) -> bool:
-        """Say whether an expansion's one reading is the whole of its function."""
-        function = written.function
-        is_constant = len({function.at(cell) for cell in function.cells}) == 1
-        return is_constant and written.is_constant and not written.has_rest
-
-    def _is_direct(self, group: list[WrittenSum]) -> bool:
-        """Say whether an argument is read whole, or each of its coefficients is a parameter."""
-        values = (self.symbols.meaning[reading.name] for s in group for reading in s.readings)
-        is_regression = all(s.is_plain for s in group) and all(x.is_Symbol for x in values)
-        return is_regression or all(map(self._is_whole, group))
-
-    def _argument(self, group: list[WrittenSum]) -> Text:
-        """Name an argument of a family, with its link undone, and write it if it is short."""
-        function, model = self._function(group[0]), self.data.model
-        assert isinstance(function, NodeLaw)
-        whole = self.data.spec.distributions[function.node].arguments[function.argument]
-        word = _ARGUMENTS.get(function.argument, function.argument)
-        name: Text = "its ", word if word.replace(" ", "").isalpha() else Math(word)
-        if (inner := unlinked(whole)) != whole:
-            name = "the predictor of ", name
-        written = group[0].affine(model.at(inner, group[0].function.held))
-        if len(written) > _LONGEST // 2:
-            return name
-        is_apposed = inner == whole and word.replace(" ", "").isalpha()
-        return (name, " ", formula(written)) if is_apposed else (name, " (", formula(written), ")")
-
-    def _expanding(self, group: list[WrittenSum]) -> list[Block]:
-        symbols = self.symbols
-        old_forms, old_letters = set(symbols.forms), symbols.unneeded
-        lines = [Equation(s.left(symbols.function.name), s.right()) for s in group]
-        slopes = [each for s in group for each in s.slopes()]
-        forms = ((name, form) for form, name in symbols.forms.items() if form not in old_forms)
-        where: list[Text] = [formula(f"{name} = {group[0].affine(form)}") for name, form in forms]
-        if not self.has_even and any(t.kind == "logistic" for s in group for t in s.terms):
-            self.has_even, even = True, symbols.even.__name__
-            where.append(Math(f"{even}(t) = log(1 + exp(t)) - t/2", even + _EVEN))
-        if any(s.has_rest for s in group):
-            scopes = dict.fromkeys(self.draft.notation.vector(x) for s in group for x in s.scopes)
-            rest: list[Text] = [("a function of ", scope) for scope in scopes]
-            rest.append("the terms with no unknown parameter")
-            where.append((maths(symbols.rest), " collects ", in_prose(rest)))
-        sentences: list[Text] = [("where ", in_prose(where), ".")] if where else []
-        for factor, x, slope in slopes:
-            part: Text = "the other terms", " have"
-            if factor != 1:
-                part = "the coefficient of ", maths(factor), " has"
-            elif all(term.factor == 1 for s in group for term in s.terms):
-                part = "the sum has"
-            sentences.append(("In ", maths(x), ", ", part, " the slope ", slope, "."))
-        if not old_letters and symbols.unneeded:
-            sentences.append(("A coefficient that is not needed is called ", Math("k"), "."))
-        readings = [reading for s in group for reading in s.readings]
-        named = definitions(symbols, readings)
-        sentences += self._why_readable(group)
-        plain = [maths(x) for r in readings if (x := symbols.of(r)) == symbols.meaning[r.name]]
-        closing: Text = self._lemmas(group), " the data determine"
-        if plain:
-            closing = closing, " ", in_prose(plain), ", and" if named else "."
-        return [
-            Paragraph("Then"),
-            displayed(lines, "," if where else "."),
-            Paragraph(joined([*sentences, closing], " ")),
-            displayed(named),
-        ]
-
-    def _why_readable(self, group: list[WrittenSum]) -> list[Text]:
-        """Say what sets the terms apart from an unknown function, and why products are read."""
-        first, sentences = group[0], list[Text]()
-        if len(group) == len(first.scopes) == 1 and first.is_plain and not first.is_constant:
-            read = [maths(shape) for shape in first.shapes_read]
-            scope = self.draft.notation.vector(first.scopes[0])
-            if 1 < len(read) <= _MOST_SHAPES:
-                opening = "No nontrivial combination of ", in_prose(read)
-                sentences.append((opening, " is a function of ", scope, " alone."))
-        if any(s.reads_products for s in group):
-            even = maths(symbol(self.symbols.even.__name__))
-            sentences.append(
-                ("As ", even, " is even, we read products of its argument's coefficients.")
-            )
-        return sentences
-
-    def _lemmas(self, group: list[WrittenSum]) -> str:
-        """Open the sentence that says why a group's terms can be read."""
-        if all(s.is_constant and s.is_plain and not s.scopes for s in group):
-            return "So"
-        if any(s.mixes_axes for s in group):
-            raise UnsettledError("No lemma reads terms in both a variable and its logarithm.")
-        needs = [need for s in group for need in s.needs()]
-        is_crowded = any(need.is_crowded for need in needs)
-        cited = [name for name in _SINGULAR if any(name in need.lemmas for need in needs)]
-        if cited and (is_crowded or not all(s.has_simple_terms for s in group)):
-            cited = ["several-terms"]
-        if any(not s.is_plain and any(term.factor != 1 for term in s.terms) for s in group):
-            cited.insert(0, "coefficient-functions")
-        lemmas = {reading.lemma for s in group for reading in s.readings}
-        cited += ["rational-term"] * ("rational" in lemmas)
-        cited += ["independent-terms"] * ("plain" in lemmas)
-        numbers = sorted((self.draft.cite(name).split()[1] for name in cited), key=int)
-        text = f"By Lemma{'s' * bool(cited[1:])} {listing(numbers, len(numbers))}"
-        nonzero = {x for need in needs for x in need.nonzero}
-        for expr in nonzero:
-            self._word_slopes(expr)
-        conditions = self._conditions(nonzero) + self._uncomputed * is_crowded
-        return f"{text}, with {self.draft.assumptions(conditions)}," if conditions else f"{text},"
-
-    def _word_slopes(self, squares: Expr) -> None:
-        """State that a sum of squares is not 0 by naming what it squares."""
-        unsigned = self.data.domain.unsigned
-        stated = [c for c in self._conditions([squares]) if c.kind == Kind.NONZERO]
-        if not squares.is_Add or len(stated) != 1 or len(unsigned(squares)) != 1:
-            return
-        powers = (f.as_base_exp() for term in squares.args for f in sympy.Mul.make_args(term))
-        if not all(
-            power.is_even or self.data.domain.sign(tidy(base)) > 0 for base, power in powers
-        ):
-            return
-        slopes = [sympy.Mul(*unsigned(term)) for term in squares.args]
-        zeros = dict.fromkeys((x for x in slopes if x.is_Symbol), sympy.S.Zero)
-        reduced = (x if x in zeros else sympy.Mul(*unsigned(x.xreplace(zeros))) for x in slopes)
-        names = [maths(x) for x in sorted(set(reduced) - {0}, key=str)]
-        if len(names) > 1 and Math("1") not in names:
-            ending = " are not all 0" if names[2:] else " are not both 0"
-            self.draft.wordings[stated[0]] = in_prose(names), ending
-
-    @property
-    def _uncomputed(self) -> list[Condition]:
-        return [c for c in self.draft.conditions if c.kind == Kind.OTHER][:1]
-
-    def _conditions(self, nonzero: Iterable[Expr]) -> list[Condition]:
-        """Return the conditions that keep some expressions in the parameters from 0."""
-        domain, names = self.data.domain, self.symbols.parameters
-        stated = [
-            (factor, c)
-            for c in self.draft.conditions
-            if c.kind == Kind.NONZERO and c.expression
-            for whole in [texts.read(Syntax.of(c.expression, tuple(names)).text, names)]
-            for factor in (whole, *domain.unsigned(whole))
-        ]
-        found = []
-        for factor in {f for expr in set(nonzero) for f in domain.unsigned(expr)}:
-            giving = [c for f, c in stated if f == factor or not domain.varies(f / factor)]
-            found += giving[:1] or ([] if domain.excludes_zero(factor) else self._uncomputed)
-        return found
-
     def _solving(self) -> list[Block]:
         """Return the formulas that can now be evaluated."""
         symbols, lines, divisors, described = self.symbols, [], list[Expr](), list[Text]()
@@ -323,7 +80,7 @@ class SolutionText:
             value, radicand = parts.xreplace(symbols.shown)
             right = signed_root(value, radicand) if step.radicand else maths(tidied(value))
             known |= {s for s in value.free_symbols if s.name in self.known}
-            if len(right.text) > _LONGEST:
+            if len(right.text) > LONGEST:
                 readings = [symbols.shown[s] for s in parts.free_symbols if s in symbols.shown]
                 sources = in_prose([maths(x) for x in sorted(readings, key=str)])
                 described.append((maths(left), " from ", sources) if readings else maths(left))
@@ -334,7 +91,7 @@ class SolutionText:
         reasons: list[Text] = []
         if known:
             reasons.append((in_prose([*map(maths, sorted(known, key=str))]), " known"))
-        if needed := self._conditions(map(symbols.in_parameters, divisors)):
+        if needed := self.nonzero.conditions(map(symbols.in_parameters, divisors)):
             reasons.append(f"no divisor 0 by {self.draft.assumptions(needed)}")
         text: Text = "Solving in turn" if len(lines) > 1 else "Solving"
         text = text, (", with ", in_prose(reasons), ",") if reasons else "", " gives"
@@ -356,7 +113,7 @@ class SolutionText:
         )
         gaps = self._gaps(roots)
         if gaps:
-            needed = self._conditions(gaps.values())
+            needed = self.nonzero.conditions(gaps.values())
             changes = [(maths(name), " by ", maths(tidied(gap))) for name, gap in gaps.items()]
             text = text, " The other sign changes ", in_prose(changes), ", which is not 0"
             text = text, f" by {self.draft.assumptions(needed)}." if needed else "."
@@ -389,7 +146,7 @@ class SolutionText:
                 and {s.name for s in meaning.free_symbols} <= self.found
             ):
                 gap = tidied(meaning.xreplace(rival) - meaning)
-                if gap != 0 and len(write(gap)) < _LONGEST:
+                if gap != 0 and len(write(gap)) < LONGEST:
                     return {symbols.shown[symbol(name)]: gap}
         return {}
 
@@ -408,10 +165,3 @@ class SolutionText:
             " so at almost every law.",
         )
         self.draft.step("one complex solution", Paragraph(text))
-
-
-def _run_on(first: list[Block], second: list[Block]) -> list[Block]:
-    """Join two lists of blocks, making one paragraph of those that meet."""
-    if first and second and isinstance(first[-1], Paragraph) and isinstance(second[0], Paragraph):
-        return [*first[:-1], Paragraph((first[-1].text, " ", second[0].text)), *second[1:]]
-    return [*first, *second]
