@@ -8,7 +8,7 @@ give the attaining laws their other tables.
 
 import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from symident import budget
 from symident.bounds import rounding, scip
+from symident.bounds.designs import blocks_of
 from symident.bounds.layers import Case, Estimand, LayeredModel, Masses
 from symident.bounds.ranges import Ends
 from symident.bounds.restating import NotFiniteError
@@ -132,11 +133,12 @@ class BoundsAnalysis:
 
     def _with_rounding(self, masses: Masses, cases: Sequence[Case], result: Bounds) -> Bounds:
         """Widen the ranges that hang on the last digit of a table of probabilities."""
-        unit = rounding.last_digit(masses)
-        if result.timed_out or unit is None or self.fitted.spec.samples:
+        tables = [(t, unit) for t in self._tables(masses) if (unit := rounding.last_digit(t))]
+        if result.timed_out or not tables:
             return result
+        units = {cell: unit for table, unit in tables for cell in table}
         nearby = []
-        for table in rounding.neighbours(masses, unit):
+        for table in rounding.neighbours(masses, units):
             # A known equation may rule a neighbour out.
             with (
                 contextlib.suppress(InputError, OutOfTimeError),
@@ -144,11 +146,13 @@ class BoundsAnalysis:
             ):
                 other_cases, _ = self.bearing.fit(self._margin(table))
                 nearby.append(self._ranges(other_cases, self.estimands, rounding.TOLERANCE))
-        errors = self._margin(dict.fromkeys(masses, unit / 2))
-        band = rounding.band(self._margin(masses), errors)
+        band = max(
+            rounding.band(self._margin(table), self._margin(dict.fromkeys(table, unit / 2)))
+            for table, unit in tables
+        )
         ranges, names = [], []
         for estimand, span, *others in zip(self.estimands, result.ranges, *nearby, strict=True):
-            if rounding.matters(span, others, unit):
+            if rounding.matters(span, others, max(units.values())):
                 names.append(span.query)
                 banded = [[feasible.within(band) for feasible in case] for case in cases]
                 with budget.allow(min(budget.remaining() / 8, _BAND_SECONDS)):
@@ -161,6 +165,15 @@ class BoundsAnalysis:
             "covers all tables that round to these."
         )
         return replace(result, ranges=tuple(ranges), notes=(note, *result.notes))
+
+    def _tables(self, masses: Masses) -> Iterator[Masses]:
+        """Yield the table of each sample or arm that a band can be put around.
+
+        Beside an open latent, an arm enters the outer range by exact equations.
+        """
+        for block in blocks_of(self.fitted.cube):
+            if not (block.population.do and self.fitted.spec.undeclared):
+                yield {cell: x for cell, x in masses.items() if cell[: len(block.key)] == block.key}
 
     def _ranges(
         self, cases: Sequence[Case], estimands: Sequence[Estimand], tolerance: float

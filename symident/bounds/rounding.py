@@ -30,10 +30,10 @@ def last_digit(masses: Masses) -> Fraction | None:
     return None
 
 
-def neighbours(masses: Masses, unit: Fraction) -> list[Masses]:
-    """Return two tables on opposite sides of this one."""
+def neighbours(masses: Masses, units: Masses) -> list[Masses]:
+    """Return two tables on opposite sides of this one. A cell with no unit is exact."""
     rng = random.Random(0)
-    moves = {cell: unit * Fraction(rng.random() - 0.5) for cell in masses}
+    moves = {cell: units.get(cell, 0) * Fraction(rng.random() - 0.5) for cell in masses}
     return [{cell: masses[cell] + sign * moves[cell] for cell in masses} for sign in (1, -1)]
 
 

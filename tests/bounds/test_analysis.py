@@ -50,6 +50,16 @@ def test_a_range_covers_the_table_that_was_rounded():
     assert rounded.lower > 0.48
 
 
+def test_a_range_covers_a_rounded_sample_beside_one_of_counts():
+    samples = [{"name": "panel"}, {"name": "census", "sees": "W"}]
+    model = Model("Z -> Y -> R_Y; W", dict.fromkeys("ZYW", 2), samples=samples)
+    panel = {"Z": CELLS["Z"], "Y": CELLS["Y"], "W": [0] * 6}
+    panel["n"] = [0.1, 0.167, 0.067, 0.2, 0.333, 0.133]
+    data = {"panel": panel, "census": {"W": [0], "n": [40]}}
+    rounded = model.bounds(data, "P(Y=1)", counts="n")
+    assert 0.48 < rounded.lower <= 0.5 and 0.7 <= rounded.upper < 0.72
+
+
 def test_a_range_that_time_cut_short_says_so_first():
     model = Model("Z -> Y -> R_Y").with_levels(2)
     fitted = model.bounds(CELLS | {"n": [3, 5, 2, 6, 1, 4]}, "P(Y=1)", counts="n", timeout=1e-9)
