@@ -137,7 +137,7 @@ def check_dropout(spec: Spec, sample: Sample, must_vary: bool = True) -> list[st
                 "can return, the model is another: take `monotone` out, and draw an edge from "
                 f"each indicator to those that it affects, such as {earlier} -> {later}."
             )
-    if not must_vary or any(node.zeros or node.is_cut_off for node in spec.nodes.values()):
+    if not must_vary or spec.has_other_zeros or spec.is_cut_off:
         return []
     order = sorted((r for r in gaps if gaps[r].any()), key=lambda r: gaps[r].sum())
     nested = [(a, b) for a, b in itertools.combinations(order, 2) if not (gaps[a] > gaps[b]).any()]

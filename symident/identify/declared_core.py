@@ -140,7 +140,7 @@ def _named(question: Question) -> set[str]:
 
 def _is_shown(spec: Spec, core: Core, names: set[str]) -> bool:
     """Say whether the core's complete cases show the law of these nodes given its variables."""
-    if names.intersection(spec.indicator_of) or any(node.zeros for node in spec.nodes.values()):
+    if names.intersection(spec.indicator_of) or spec.has_other_zeros:
         return False
     given = {*core.spec.variables, *core.strata}
     return independence.separated(independence.parents_of(spec), names, core.spec.indicators, given)

@@ -48,8 +48,12 @@ class SameLaw:
 
     @property
     def nodes(self) -> Names:
-        held = (name for event in self.first + self.second for name, _ in event)
-        return tuple(dict.fromkeys([*self.targets, *self.given, *held]))
+        return tuple(dict.fromkeys([*self.targets, *self.given, *self.held]))
+
+    @property
+    def held(self) -> Names:
+        """The nodes of which its two events name levels."""
+        return tuple(dict.fromkeys(name for event in self.first + self.second for name, _ in event))
 
     @property
     def ranging(self) -> Names:
@@ -84,8 +88,7 @@ def holds_if_idle(restriction: Restriction, idle: Collection[str]) -> bool:
     match restriction:
         case Independent(left, right):
             return any(all(name in idle for name in side) for side in (left, right))
-        case SameLaw(targets, _, first, second):
-            held = (name for event in first + second for name, _ in event)
+        case SameLaw(targets, held=held):
             return all(name in idle for name in held) and not any(n in idle for n in targets)
     return any(name in idle for name in restriction.among)
 
@@ -95,8 +98,7 @@ def sets_apart(restriction: Restriction, names: set[str]) -> bool:
     match restriction:
         case Independent(left, right):
             return not names.isdisjoint(left) and not names.isdisjoint(right)
-        case SameLaw(targets, _, first, second):
-            held = (name for event in first + second for name, _ in event)
+        case SameLaw(targets, held=held):
             return not names.isdisjoint(targets) and not names.isdisjoint(held)
     return len(restriction.among) < 3 and not names.isdisjoint(restriction.among)
 

@@ -112,7 +112,7 @@ class PatternLedger:
 
     def _sides(self, equality: SameLaw) -> Iterator[frozenset[Patterns]]:
         """Yield the two events of an equality, at each level of the switches that it is given."""
-        named = {name for event in equality.first + equality.second for name, _ in event}
+        named = set(equality.held)
         if named <= set(self.switches):
             first, second = self.among(equality.first), self.among(equality.second)
             strata = [name for name in equality.given if name in self.switches]

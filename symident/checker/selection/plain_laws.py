@@ -55,4 +55,4 @@ def _with_one_pattern(question: Question) -> str | None:
 
 
 def _held(equality: SameLaw) -> set[str]:
-    return {name for event in equality.first + equality.second for name, _ in event}
+    return set(equality.held)

@@ -83,7 +83,7 @@ def _gives(question: Question, inner: Question, strata: Names, ledger: Ledger) -
     elif targets:
         others = tuple(named.difference(core.nodes, strata, spec.latents, spec.indicator_of))
         is_shown = separated(ledger.drawn, others, core.indicators, core.variables + strata)
-        is_shown &= not any(node.zeros for node in spec.nodes.values())  # No unit may be complete.
+        is_shown &= not spec.has_other_zeros  # No unit may be complete.
         is_whole = set(core.variables) <= set(targets)
         ledger.add_law(targets + strata + (others if is_shown and is_whole else ()))
     return ledger.gives(query)

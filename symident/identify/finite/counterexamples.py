@@ -28,15 +28,12 @@ from symident.checker.findings import WrongError
 from symident.checker.tables import pairs
 from symident.checker.tables.exact import ExactLaw, write_algebraic, written
 from symident.identify.finite.fibres import Fibres, batch_size, valid_laws
-from symident.identify.finite.rank import Rank, generic_rank
+from symident.identify.finite.rank import Rank
 from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.points import Point
 from symident.law.tensor.quantities import query_gradient
-from symident.law.tensor.restrictions import inhabited_first
 from symident.model.queries import Knowledge, Query
-from symident.model.question import Question
-from symident.model.tables import Layout
 from symident.numerics.arrays import Floats, Ints
 from symident.results import Counterexample
 
@@ -57,18 +54,6 @@ class _Pair:
         """The largest denominator; infinite for an irrational law."""
         entries = (*self.first, *self.second)
         return max(math.inf if isinstance(v, Algebraic) else int(v.q) for v in entries)
-
-
-def pair_for(
-    question: Question, rng: np.random.Generator, quick: bool = False
-) -> Counterexample | None:
-    """Return two checked laws of a model of tables that share the evidence and not the query.
-
-    If the query's values are isolated at almost every law, only special laws are tried.
-    """
-    evidence = inhabited_first(Layout.of(question), question.knowledge, rng)[0]
-    rank = generic_rank(evidence, question.query, rng)
-    return find_pair(evidence, question.query, rank, rng, quick)
 
 
 def find_pair(

@@ -265,8 +265,7 @@ def _uncertain_rows(spec: Spec) -> Iterator[Row]:
 def _refuse_rows_of_experiments(question: Question) -> None:
     """No equation can be written on a row that only an intervention reaches."""
     spec = question.spec
-    has_zeros = any(node.zeros for node in spec.nodes.values())
-    do = Layout.of(question).intervened if has_zeros and not spec.undeclared else ()
+    do = Layout.of(question).intervened if spec.has_other_zeros and not spec.undeclared else ()
     for node in (spec.nodes[name] for name in spec.distributions if do):
         for given in grid({parent: range(spec.level_count(parent)) for parent in node.parents}):
             is_new = spec.possible(given, do) and not spec.possible(given)

@@ -12,9 +12,12 @@ from symident.algebra.singular import available
 from symident.identify import planner
 from symident.identify.conclusion import conclude
 from symident.identify.finite import engines
-from symident.identify.finite.counterexamples import pair_for
+from symident.identify.finite.counterexamples import find_pair
+from symident.identify.finite.rank import generic_rank
+from symident.law.tensor.restrictions import inhabited_first
 from symident.model.constructs import Construct, in_words
 from symident.model.question import Question
+from symident.model.tables import Layout
 
 CASES = [{"name": "cases", "sees": ["X", "Y"], "given": "S=1"}]
 CASE_CONTROL = Model("X -> Y -> S", {"X": 2, "Y": 2}, samples=CASES)
@@ -96,7 +99,10 @@ def test_a_generic_formula_may_fail_at_a_special_law():
     samples = [{"given": "S=1"}, {"sees": "X"}]
     model = Model("X -> Y -> S", {"X": 2, "Y": 2}, samples=samples)
     assert by_tables(model, "P(Y=1)").verdict == "generic"
-    assert pair_for(Question.read(model.spec, "P(Y=1)"), np.random.default_rng(0)).special
+    question, rng = Question.read(model.spec, "P(Y=1)"), np.random.default_rng(0)
+    evidence = inhabited_first(Layout.of(question), question.knowledge, rng)[0]
+    rank = generic_rank(evidence, question.query, rng)
+    assert find_pair(evidence, question.query, rank, rng).special
 
 
 def test_a_sample_that_can_have_no_unit_is_refused():
