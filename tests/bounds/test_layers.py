@@ -238,6 +238,12 @@ def test_a_known_zero_binds_in_a_stratum_with_no_units(known):
     assert not closure.attains(np.array([1, 0.5, 0.5, 1, 0.5, 0.5, 0.5]), query)
 
 
+@pytest.mark.parametrize("known", ["P(Y=1, R_Y=0 | Z=0) = 0", "P(R_Y=0 | Z=0) = 0"])
+def test_a_structural_zero_binds_in_a_stratum_with_no_units(known):
+    data, query = strata([[0, 0, 0], [20, 25, 13]]), f"P(Y=1 | Z=0) * {missed(0, 1)}"
+    assert_range(bounds(Model(GRAPH).with_levels(2), data, query, known=known), 0, 0, 1e-8)
+
+
 def test_equations_with_a_positive_solution_are_not_merely_approached():
     """Newton's method misses the solution from its first start."""
     model = Model("Z -> Y -> R_Z; Z -> R_Y").with_levels(2)
@@ -249,8 +255,9 @@ def test_equations_with_a_positive_solution_are_not_merely_approached():
     assert not LayeredModel([asked]).layers[0].closure.at_limit
 
 
-def test_equations_that_ask_for_a_zero_only_together_are_met():
-    known = f"{missed(0, 0)} = {missed(0, 1)}", f"{missed(0, 0)}^2 = 4*{missed(0, 1)}^2"
+@pytest.mark.parametrize("second", ["{} = 2*{}", "{}^2 = 4*{}^2"])
+def test_equations_that_ask_for_a_zero_only_together_are_met(second):
+    known = f"{missed(0, 0)} = {missed(0, 1)}", second.format(missed(0, 0), missed(0, 1))
     data = strata([[30, 10, 0], [20, 25, 13]])
     result = bounds(Model(GRAPH).with_levels(2), data, "P(Y=1 | Z=1)", known=known)
     assert result.observed_law.kind == "exact" and result.observed_law.in_model
@@ -260,11 +267,16 @@ def test_equations_that_ask_for_a_zero_only_together_are_met():
 @pytest.mark.parametrize(
     ("families", "known"),
     [
+        ({"Z": "Bernoulli(p)"}, ["a = 0", "a*c = a*d"]),
         ({"Z": "Bernoulli(p)"}, ["a^2 = 0", "a*c = a*d"]),
+        ({"R_Y": "Bernoulli(~ Z + Y)"}, ["a = b", "a = 2*b"]),
         ({"R_Y": "Bernoulli(~ Z + Y)"}, ["a = b", "a^2 = 4*b^2"]),
+        ({}, ["a = b", "a = 1.000001*b", "a*c = b*d"]),
         ({}, ["a = b", "a^2 = 1.000002*b^2", "a*c = b*d"]),
         ({}, ["a = b", "a + a^9 = b", "a*c = b*d"]),
+        ({}, ["a = 0", "a/c = b/d", "a/d = b/c"]),
         ({}, ["a^2 = 0", "a/c = b/d", "a/d = b/c"]),
+        ({}, ["1000 + a = 1000", "a*c = a*d"]),
         ({}, ["1000 + a^2 = 1000", "a*c = a*d"]),
     ],
 )
@@ -273,8 +285,10 @@ def test_no_entry_is_cancelled_that_may_be_known_to_be_zero(families, known):
     entries = {"a": missed(0, 0), "b": missed(0, 1), "c": missed(1, 0), "d": missed(1, 1)}
     asked = Question.read(Model(GRAPH, {"Z": 2, "Y": 2} | families).spec, "P(Y=1)")
     asked = asked.knowing(*(text.translate(str.maketrans(entries)) for text in known))
-    law = np.array([0.5, 0.5, 0.5, 1, 1, 0.3, 0.8])
-    assert not any(equation.value(law) for equation in LayeredModel([asked]).layers[0].equations)
+    cube, equations, _, _ = LayeredModel([asked]).layers[0]
+    certain = [1] * (cube.size - 5)  # A structural zero has no coordinate.
+    law = np.array([0.5, 0.5, 0.5, *certain, 0.3, 0.8])
+    assert not any(equation.value(law) for equation in equations)
 
 
 def test_a_known_coefficient_is_shared_beside_a_known_zero():
@@ -304,6 +318,7 @@ def test_an_entry_that_known_margins_make_zero_is_not_cancelled():
         ("sqrt(a/b) = exp(1/2)", math.e),
         ("(log(a) - log(b))/3 = 1/3", math.e),
         ("exp(2*log(a/b) + log(4)) = 1", 1 / 2),
+        ("a = -2*b", None),
         ("a = -2*b^2", None),
         ("a + b = 1", None),
         ("log(a) = b", None),
