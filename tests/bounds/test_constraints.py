@@ -5,9 +5,8 @@ import math
 import pytest
 
 from symident import InputError, Model
-from tests.bounds.test_ranges import ANSWERS, assert_range, bounds
+from tests.bounds.test_ranges import ANSWERS, SELF, assert_range, bounds
 
-SELF = Model("Y -> R_Y", {"Y": 2})
 PAIRS = {
     "A": [0, 0, 1, 1, 0, 1, None, None, None],
     "B": [0, 1, 0, 1, None, None, 0, 1, None],

@@ -3,7 +3,6 @@
 import pytest
 
 from symident import Model, verify
-from symident.algebra import singular
 
 ORDERED = "P(A=1 | K=1) > P(A=1 | K=0)"
 CLASSES = Model("K -> {A B C R_C}", dict.fromkeys("KABC", 2), latent="K", query="P(K=1)")
@@ -14,7 +13,6 @@ COMPLIERS = Model(
     latent="C",
     known=["P(D=1 | Z=0) = 0", "P(D=1 | C=0) = 0", "P(D=0 | C=1, Z=1) = 0"],
 )
-needs_singular = pytest.mark.skipif(not singular.available(), reason="Singular is not installed")
 
 
 def test_the_size_of_a_class_is_fixed_up_to_labels():
@@ -34,9 +32,8 @@ def test_zeros_and_known_quantities_name_the_classes():
     assert LISTS.check("P(A=1 | K=1)", known="P(K=1)").counterexample is None
 
 
-@needs_singular
 @pytest.mark.parametrize("known", ["OR(A, K) >= 1", "P(B=1 | K=1) + P(B=0 | K=0) > 6/5"])
-def test_an_inequality_that_one_labelling_meets_fixes_the_labels(known):
+def test_an_inequality_that_one_labelling_meets_fixes_the_labels(known, with_singular):
     result = LISTS.check(known=known)
     assert (result.verdict, result.counterexample) == ("generic", None)
     assert "cannot all be positive" in " ".join(str(result.prove()).split())
@@ -51,8 +48,7 @@ def test_an_inequality_that_both_labellings_can_meet_does_not():
     assert verify(saved).valid is False
 
 
-@needs_singular
-def test_no_forged_ordering_is_accepted():
+def test_no_forged_ordering_is_accepted(with_singular):
     def forged(known=ORDERED, **changes):
         saved = true.to_dict()
         saved["model"]["known"] = [known]
