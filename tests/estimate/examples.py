@@ -22,6 +22,9 @@ PERMUTATION = symident.load("permutation-simulated")
 DATA = DESIGN.simulate(700, seed=1)
 CELLS = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None] * 2}
 STRATA = Model("Z -> {Y R_Y}", {"Z": 2, "Y": 2})
+RNG = np.random.default_rng(7)
+X, NOISE, UNIFORM = RNG.normal(size=300), RNG.normal(size=300), RNG.random(300)
+SHADOW = Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2})
 HECKMAN = Model(
     "X -> Y -> R_Y; {X Z} -> R_Y",
     {
@@ -82,3 +85,11 @@ def selected(rho, size=300):
     x, z, u, e = np.random.default_rng(1).normal(size=(4, size))
     seen = 0.3 + 0.5 * x + 0.5 * z + rho * u + np.sqrt(1 - rho**2) * e > 0
     return {"X": x, "Z": z, "Y": np.where(seen, x + u, np.nan)}
+
+
+def pairs(fitted, *names):
+    return np.array([[fitted.values[name].estimate, fitted.values[name].se] for name in names]).T
+
+
+def noted(fitted, words):
+    return any(words in note for note in fitted.notes)
