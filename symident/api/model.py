@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
     from symident.bounds.results import Bounds
     from symident.data.files import Source
-    from symident.data.matching import Codes
+    from symident.data.reading import Codes
     from symident.estimate.fits import Fit, Fits
     from symident.estimate.knowns import Grid
     from symident.jacobian import Jacobian
@@ -383,6 +383,10 @@ class Model:
         counts: str | None = None,
         weights: str | None = None,
         na: "Codes" = (),
+        id: str | None = None,
+        time: str | None = None,
+        strata: str | None = None,
+        cluster: str | None = None,
         known: Texts = None,
         levels: Levels | None = None,
         against: str | bool | None = None,
@@ -405,6 +409,11 @@ class Model:
             The column of sampling weights.
         na : value, list or dict, optional
             Codes that mean missing, in every column or by column.
+        id, time : str, optional
+            For long data, the columns that say whose each row is, and of which visit. The variable
+            ``Y4`` or ``Y_4`` is then the column ``Y`` at time 4, and an absent row is missing.
+        strata, cluster : str, optional
+            The columns of a survey's strata and clusters, for design-based errors.
         known : str or list of str, optional
             Statements that restrict the model, such as ``"OR(Y, R_Y) <= 2"``.
         levels : int or dict, optional
@@ -440,14 +449,14 @@ class Model:
         (0.3, 0.5)
         """
         from symident.bounds.from_data import bounds_from_data
+        from symident.data.reading import Reading
 
+        reading = Reading(counts, weights, na, id, time, strata, cluster)
         limit, spec = budget.seconds(timeout), self._amended(known, levels)
         queries = self._asked(query)
         against = against if isinstance(against, bool) else _one(against) or False
         with budget.allow(budget.seconds(None), progress):
-            return bounds_from_data(
-                spec, queries, data, counts, weights, na, against, tolerance, solver, limit
-            )
+            return bounds_from_data(spec, queries, data, reading, against, tolerance, solver, limit)
 
     def fit(
         self,
@@ -461,6 +470,10 @@ class Model:
         counts: str | None = None,
         weights: str | None = None,
         na: "Codes" = (),
+        id: str | None = None,
+        time: str | None = None,
+        strata: str | None = None,
+        cluster: str | None = None,
         bootstrap: int = 0,
         seed: int = 0,
         jobs: int = 1,
@@ -493,6 +506,11 @@ class Model:
             The column of sampling weights.
         na : str, number or sequence, optional
             Codes that mean "missing". "Y=99" is a code for one column.
+        id, time : str, optional
+            For long data, the columns that say whose each row is, and of which visit. The variable
+            ``Y4`` or ``Y_4`` is then the column ``Y`` at time 4, and an absent row is missing.
+        strata, cluster : str, optional
+            The columns of a survey's strata and clusters, for design-based errors.
         bootstrap : int
             The number of resamples for percentile intervals. With 0, there is no bootstrap.
         seed : int
@@ -524,11 +542,13 @@ class Model:
         >>> round(fit["P(Y=yes)"].estimate, 6)
         0.375
         """
+        from symident.data.reading import Reading
         from symident.estimate import methods
         from symident.estimate.from_data import fit_from_data
         from symident.estimate.procedure import Settings
         from symident.sweep import Runner
 
+        reading = Reading(counts, weights, na, id, time, strata, cluster)
         settings = Settings(
             replicates=whole_number(bootstrap, "number of resamples"),
             seed=whole_number(seed, "seed"),
@@ -539,7 +559,7 @@ class Model:
         )
         spec, queries = self._amended(known, levels), self._asked(query)
         with budget.allow(budget.seconds(None), progress):
-            return fit_from_data(spec, queries, data, counts, weights, na, grid, settings)
+            return fit_from_data(spec, queries, data, reading, grid, settings)
 
     def simulate(
         self,

@@ -9,7 +9,8 @@ from symident.bounds.results import Bounds
 from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
-from symident.data.matching import Codes, cell_masses, open_table, read_sample, sample_masses
+from symident.data.matching import cell_masses, open_table, read_sample, sample_masses
+from symident.data.reading import Reading
 from symident.graphical import contradictions
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -24,31 +25,29 @@ def bounds_from_data(
     spec: Spec,
     queries: Sequence[str],
     data: Source,
-    counts: str | None,
-    weights: str | None,
-    na: Codes,
+    reading: Reading,
     against: str | bool,
     tolerance: float,
     solver: str,
     seconds: float,
 ) -> Bounds:
     """Do the work of `Model.bounds`. The `seconds` start once the data are read."""
-    table = open_table(spec, data, counts=counts, weights=weights)
+    table = open_table(spec, data, reading)
     notes: tuple[str, ...] = ()
     if not set(spec.undeclared) <= set(spec.latents):
-        spec, notes = with_data_levels(spec, table, queries, na=na)
+        spec, notes = with_data_levels(spec, table, queries, na=reading.na)
     if notes:
         notes = (*notes, _LEVELS_READ)
     questions = [Question.read(spec, text) for text in dict.fromkeys(queries)]
     contradictions.refuse(spec, may_vanish=True)
     analysis = BoundsAnalysis(questions, against, tolerance, solver)
-    sample = read_sample(spec, table, counts=counts, weights=weights, na=na)
+    sample = read_sample(spec, table, reading)
     if spec.samples:
         tables = enumerate(sample_masses(spec, sample))
         masses = {(k, *cell): mass for k, cells in tables for cell, mass in cells.items()}
     else:
         masses = cell_masses(analysis.fitted.cube.layout, sample)
-    refuse_unnamed_counts(spec, table, sample, counts, weights)
+    refuse_unnamed_counts(spec, table, sample, reading)
     with budget.allow(seconds):
         result = analysis.answer(masses)
     return replace(result, notes=(*spec.notes, *notes, *sample.notes, *result.notes))

@@ -34,6 +34,10 @@ from symident.errors import InputError
 @options.counts
 @options.weights
 @options.na
+@options.id_column
+@options.time
+@options.strata
+@options.cluster
 @options.count(
     "--bootstrap",
     least=0,
@@ -78,6 +82,10 @@ def fit(
 @options.counts
 @options.weights
 @options.na
+@options.id_column
+@options.time
+@options.strata
+@options.cluster
 @options.known
 @options.levels
 @options.plot(help="Draw the range against a sensitivity parameter, as .png, .svg or .pdf.")

@@ -59,6 +59,12 @@ weights = click.option("--weights", metavar="COLUMN", help="The column of sampli
 na = repeated(
     "--na", metavar="CODE", help="A code for a missing value, such as 99 or income=99. May repeat."
 )
+id_column = click.option("--id", metavar="COLUMN", help="In long data, whose each row is.")
+time = click.option(
+    "--time", metavar="COLUMN", help="In long data, the visit: Y4 is the column Y at time 4."
+)
+strata = click.option("--strata", metavar="COLUMN", help="The column of a survey's strata.")
+cluster = click.option("--cluster", metavar="COLUMN", help="The column of sampled clusters.")
 jobs = count("--jobs", "-j", least=1, default=1, help="The number of processes to work in.")
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."

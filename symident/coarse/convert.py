@@ -26,7 +26,8 @@ from symident.coarse.known import known_values
 from symident.coarse.space import Space
 from symident.data.files import Source
 from symident.data.levels import with_data_levels
-from symident.data.matching import Codes, open_table, read_sample
+from symident.data.matching import open_table, read_sample
+from symident.data.reading import Codes, Reading
 from symident.errors import InputError, LimitError
 from symident.identify import selection
 from symident.law.tensor.joint import TensorLaw
@@ -92,7 +93,9 @@ def from_model(
     _refuse_other_designs(spec)
     notes: tuple[str, ...] = ()
     if data is not None and not isinstance(data, Data):
-        data, counts = frames.with_counts(open_table(spec, data, counts=counts), counts, spec.nodes)
+        data, counts = frames.with_counts(
+            open_table(spec, data, Reading(counts)), counts, spec.nodes
+        )
         spec, notes = with_data_levels(spec, data, (), na=na)
     for name in spec.undeclared:
         if spec.nodes[name].family or spec.nodes[name].continuous:
@@ -107,7 +110,7 @@ def from_model(
     if isinstance(data, Data):
         data = data.on(space)
     elif data is not None:
-        sample = read_sample(spec, data, counts=counts, na=na)
+        sample = read_sample(spec, data, Reading(counts, na=na))
         data, notes = frames.from_sample(spec, sample, labels), notes + sample.notes
     at_random = selection.is_at_random(spec)
     is_always_car = selection.is_at_random(settled(replace(spec, known=())))

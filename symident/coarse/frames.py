@@ -18,6 +18,7 @@ from symident.data import matching, missingness
 from symident.data.columns import Column, number, show
 from symident.data.files import Source, read_table
 from symident.data.levels import with_data_levels
+from symident.data.reading import Codes
 from symident.data.sample import Sample
 from symident.data.table import DataTable, fold
 from symident.errors import InputError, LimitError
@@ -40,7 +41,7 @@ def read_data(
     counts: str | None = None,
     columns: Sequence[str] = (),
     states: StatesOrLevels = None,
-    na: matching.Codes = (),
+    na: Codes = (),
 ) -> Data:
     """Return the coarse data in a table.
 
@@ -156,7 +157,7 @@ def _from_variables(
     columns: list[str],
     counts: str | None,
     declared: Levels,
-    na: matching.Codes,
+    na: Codes,
     where: str,
 ) -> Data:
     levels = {table.column(name).name: list(labels) for name, labels in declared.items()}
@@ -190,7 +191,7 @@ def _from_variables(
 
 
 def _from_sets(
-    table: DataTable, name: str, counts: str | None, space: Space | None, na: matching.Codes
+    table: DataTable, name: str, counts: str | None, space: Space | None, na: Codes
 ) -> Data:
     ((column,),) = matching.variable_columns(_spec([name], {}), table, na).values()
     if fold(name) in _SETS:

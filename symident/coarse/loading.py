@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from symident.coarse.convert import Model
     from symident.coarse.frames import StatesOrLevels
     from symident.data.files import Source
-    from symident.data.matching import Codes
+    from symident.data.reading import Codes
     from symident.model.levels import Levels
 
 

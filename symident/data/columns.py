@@ -143,6 +143,14 @@ class Column:
         values: Floats = self.spread(np.array(best, dtype=float))
         return values
 
+    def groups(self, what: str) -> Ints:
+        """Number the ids, strata or clusters from 0. Spaces around a name do not count."""
+        names = pd.Series([show(cell) for cell in self.cells], dtype=object)
+        gaps = self.spread(names.str.lower().isin(MISSING), True)
+        self.refuse(gaps, f"and every row needs {what}", "Fill it in.")
+        groups: Ints = self.spread(pd.factorize(names)[0], 0)
+        return groups
+
     def amounts(self, what: str) -> tuple[Floats, Mapping[float, Fraction]]:
         """Return counts or weights, and the exact value of those written as fractions."""
         values = self.numbers(may_be_missing=False)

@@ -11,7 +11,8 @@ from dataclasses import replace
 
 from symident.data.columns import Column, answer, number, show
 from symident.data.files import Source
-from symident.data.matching import Codes, open_table, variable_columns
+from symident.data.matching import open_table, variable_columns
+from symident.data.reading import Codes
 from symident.data.table import fold
 from symident.errors import InputError
 from symident.model import query_text

@@ -16,7 +16,10 @@ import pandas as pd
 from symident.data import missingness, several
 from symident.data.columns import MISSING, Column, show
 from symident.data.files import Source, read_table
+from symident.data.reading import PLAIN, Codes, Reading
 from symident.data.sample import Sample
+from symident.data.strata import read_survey
+from symident.data.survey import Survey
 from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
 from symident.model.names import listing
@@ -27,18 +30,13 @@ from symident.numerics.arrays import Floats
 if TYPE_CHECKING:
     from symident.model.tables import Layout
 
-Codes = str | float | Iterable[str | float] | Mapping[str, object] | None
-"""Values that mean missing: `99` in every variable's column, or `income=99` in one."""
-
 COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "prob", "probability")
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
-def open_table(
-    spec: Spec, source: Source, *, counts: str | None = None, weights: str | None = None
-) -> DataTable:
+def open_table(spec: Spec, source: Source, reading: Reading = PLAIN) -> DataTable:
     """Read the table that holds a model's data. The result serves as a source, many times."""
-    amounts = [name for name in (counts, weights) if name]
+    amounts = reading.columns
     if spec.samples:
         return several.open_samples(spec, source, amounts)
     if tables := several.tables_by_name(source):
@@ -50,28 +48,17 @@ def open_table(
     return read_table(source, [*names, *amounts])
 
 
-def read_sample(
-    spec: Spec,
-    source: Source,
-    *,
-    counts: str | None = None,
-    weights: str | None = None,
-    na: Codes = (),
-) -> Sample:
-    """Return a table's rows as values of the model's variables and indicators.
-
-    `counts` and `weights` name the columns of frequencies and of sampling weights.
-    """
-    table = open_table(spec, source, counts=counts, weights=weights)
+def read_sample(spec: Spec, source: Source, reading: Reading = PLAIN) -> Sample:
+    """Return a table's rows as values of the model's variables and indicators."""
+    table = open_table(spec, source, reading)
     if spec.samples:
-        return _read_samples(spec, table, counts, weights, _codes_by_sample(table, na))
-    sample = _read(spec, table, counts, weights, na)
+        return _read_samples(spec, table, replace(reading, na=_codes_by_sample(table, reading.na)))
+    sample = _read(spec, table, reading, bool(reading.strata or reading.cluster))
     return replace(sample, notes=(*sample.notes, *missingness.check_dropout(spec, sample)))
 
 
-def _read(
-    spec: Spec, table: DataTable, counts: str | None, weights: str | None, na: Codes
-) -> Sample:
+def _read(spec: Spec, table: DataTable, reading: Reading, is_survey: bool) -> Sample:
+    counts, weights, na = reading.counts, reading.weights, reading.na
     extra = [table.column(name).name for name in (counts, weights) if name is not None]
     headings = _find_columns(spec, table, extra)
     table = missingness.settle_empty_rows(spec, table, headings)
@@ -83,6 +70,9 @@ def _read(
         raise InputError("Every row has a count or a weight of zero, so there are no data.")
     values |= missingness.indicators(spec, table, columns, values, used)
     notes = _notes(spec, columns)
+    if is_survey:
+        survey, more = read_survey(table, reading, sample.counts)
+        sample, notes = replace(sample, survey=survey), notes + more
     for name in table.names:
         if counts is None and name not in headings + extra and fold(name) in COUNT_NAMES:
             notes.append(
@@ -95,48 +85,54 @@ def _read(
     return replace(sample, notes=(*sample.notes, *notes))
 
 
-def _read_samples(
-    spec: Spec, table: DataTable, counts: str | None, weights: str | None, na: Codes
-) -> Sample:
-    """Read each sample by its own columns. Only some of them need have counts, or weights."""
-    for name in filter(None, (counts, weights)):
+def _read_samples(spec: Spec, table: DataTable, reading: Reading) -> Sample:
+    """Read each sample by its own columns. Only some need have counts, weights or clusters."""
+    for name in reading.of_units:
         if not any(part.find(name) for part in table.parts.values()):
             raise InputError(f"No sample has a column {name}.")
     samples, notes = [], list(table.notes)
+    is_survey = bool(reading.strata or reading.cluster)
     for design in spec.samples:
         part = table.parts[design.name]
-        amounts = [name if name and is_filled(part, name) else None for name in (counts, weights)]
+        counts, weights, strata, cluster = (
+            name if name and is_filled(part, name) else None
+            for name in (reading.counts, reading.weights, reading.strata, reading.cluster)
+        )
+        own = Reading(
+            counts, weights, _codes_within(part, reading.na), strata=strata, cluster=cluster
+        )
         with several.blaming(design):
-            sample = _read_design(spec, design, part, amounts[0], amounts[1], na)
+            sample = _read_design(spec, design, part, own, is_survey)
         samples.append(sample)
         notes += [f"Sample {design.name}: {note}" for note in sample.notes]
         notes += [
             f"Sample {design.name} has nothing under {name}, which was taken as 1 in each row."
-            for name in (counts, weights)
-            if name and name not in amounts
+            for name in (reading.counts, reading.weights)
+            if name and name not in own.of_units
+        ]
+        notes += [
+            f"Sample {design.name} has nothing under {name}, so it was taken to have no {what}."
+            for name, what in ((reading.strata, "strata"), (reading.cluster, "clusters"))
+            if name and name not in own.of_units
         ]
     sampling = [np.ones(len(s.rows)) if s.weights is None else s.weights for s in samples]
     return Sample(
         {name: np.concatenate([s.values[name] for s in samples]) for name in samples[0].values},
         np.concatenate([sample.counts for sample in samples]),
-        np.concatenate(sampling) if weights else None,
+        np.concatenate(sampling) if reading.weights else None,
         np.concatenate([sample.rows for sample in samples]),
         tuple(notes),
         {amount: exact for sample in samples for amount, exact in sample.fractions.items()},
         np.repeat(np.arange(len(samples)), [len(sample.rows) for sample in samples]),
+        Survey.joined([s.survey for s in samples if s.survey]) if is_survey else None,
     )
 
 
 def _read_design(
-    spec: Spec,
-    design: SampleDesign,
-    table: DataTable,
-    counts: str | None,
-    weights: str | None,
-    na: Codes,
+    spec: Spec, design: SampleDesign, table: DataTable, reading: Reading, is_survey: bool
 ) -> Sample:
     seen = several.view(spec, design)
-    sample = _read(seen, table, counts, weights, _codes_within(table, na))
+    sample = _read(seen, table, reading, is_survey)
     notes = [*sample.notes, *missingness.check_dropout(seen, sample, must_vary=False)]
     values, size, selection = dict(sample.values), len(sample.rows), spec.selection(design)
     for name, level in selection.items():

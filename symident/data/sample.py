@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
+import numpy as np
+
+from symident.data.survey import Survey
 from symident.numerics.arrays import Bools, Floats, Ints
 
 SAMPLE_COLUMN = "sample"
@@ -30,6 +33,8 @@ class Sample:
     origin: Ints | None = None
     """With `[[samples]]`, the position of each row's among them. A row then has the values of its
     `given` and `do`, and NaN for all that it does not see, indicators included."""
+    survey: Survey | None = None
+    """The strata and clusters, if any were given. Several samples are then strata too."""
 
     @property
     def mass(self) -> Floats:
@@ -49,4 +54,17 @@ class Sample:
             weights=None if self.weights is None else self.weights[which],
             rows=self.rows[which],
             origin=None if self.origin is None else self.origin[which],
+            survey=self.survey and self.survey.take(which, len(self.rows)),
         )
+
+    def resampled(self, rng: np.random.Generator) -> "Sample":
+        """Return one bootstrap resample, drawn as the data were. The counts must be whole."""
+        if self.survey:
+            factors = self.survey.multipliers(rng)
+            weights = factors if self.weights is None else factors * self.weights
+            return replace(self, weights=weights).take(factors > 0)
+        counts, origin = self.counts.copy(), self.origin
+        for own in [slice(None)] if origin is None else [origin == k for k in np.unique(origin)]:
+            size = int(counts[own].sum())  # Each of several samples keeps its size.
+            counts[own] = rng.multinomial(size, counts[own] / size)
+        return replace(self, counts=counts).take(counts > 0)

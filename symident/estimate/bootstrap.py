@@ -101,13 +101,9 @@ def _refits(
     batch: range,
 ) -> Floats:
     estimator = _estimator(refit, definitions())
-    draws, origin = np.full((len(batch), len(names)), np.nan), sample.origin
+    draws = np.full((len(batch), len(names)), np.nan)
     for row, number in zip(draws, batch, strict=True):
-        rng, counts = np.random.default_rng([seed, 1, number]), sample.counts.copy()
-        for own in [slice(None)] if origin is None else [origin == k for k in np.unique(origin)]:
-            size = int(counts[own].sum())  # Each of several samples keeps its size.
-            counts[own] = rng.multinomial(size, counts[own] / size)
-        again = replace(sample, counts=counts).take(counts > 0)
+        again = sample.resampled(np.random.default_rng([seed, 1, number]))
         # An input error, such as a resample with no complete case, counts as a failure.
         with suppress(InputError), np.errstate(all="ignore"):
             if isinstance(estimator, Estimator):

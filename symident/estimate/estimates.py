@@ -17,6 +17,15 @@ LEVEL = 0.95
 CRITICAL = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 
+def critical(df: float) -> float:
+    """Return the number of standard errors in half an interval, by Student's t."""
+    if math.isinf(df):
+        return CRITICAL
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, (1 + LEVEL) / 2))
+
+
 @dataclass(frozen=True)
 class Estimate:
     """One number, its standard error and its 95% interval; None where there is none.
@@ -36,13 +45,14 @@ class Estimate:
     upper: float | None = None
 
     @classmethod
-    def wald(cls, estimate: float, variance: float | None) -> Estimate:
-        """Return the estimate with the normal interval, if the variance is usable."""
+    def wald(cls, estimate: float, variance: float | None, df: float = math.inf) -> Estimate:
+        """Return the estimate with the normal or t interval, if the variance is usable."""
         estimate = float(estimate)
         if variance is None or not math.isfinite(variance) or variance < 0:
             return cls(estimate)
         se = math.sqrt(variance)
-        return cls(estimate, se, estimate - CRITICAL * se, estimate + CRITICAL * se)
+        half = critical(df) * se
+        return cls(estimate, se, estimate - half, estimate + half)
 
     def no_narrower_than(self, other: Estimate) -> Estimate:
         """Return the estimate with an interval that holds another's, or none if that has none."""

@@ -7,8 +7,9 @@ from symident import budget
 from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
-from symident.data.matching import Codes, open_table, read_sample
+from symident.data.matching import open_table, read_sample
 from symident.data.missingness import NoIndicatorError, refuse_zeros
+from symident.data.reading import Codes, Reading
 from symident.data.sample import Sample
 from symident.data.table import DataTable
 from symident.errors import InputError, UnjustifiedError
@@ -25,9 +26,7 @@ def fit_from_data(
     spec: Spec,
     queries: tuple[str, ...],
     data: Source,
-    counts: str | None,
-    weights: str | None,
-    na: Codes,
+    reading: Reading,
     grid: knowns.Grid | None,
     settings: Settings,
 ) -> Fit | Fits:
@@ -38,7 +37,7 @@ def fit_from_data(
     is_oracle = settings.method == "oracle"
     if is_oracle and (reason := inseparable(spec)):
         raise UnjustifiedError(f"The model does not justify the method oracle: {reason}. Try mle.")
-    spec, sample = read_data(first_model, queries, data, is_oracle, counts, weights, na)
+    spec, sample = read_data(first_model, queries, data, is_oracle, reading)
     fits = []
     for point, told in budget.track("Fitting", points):
         procedure = Procedure(settled(replace(spec, known=told.known)), queries, settings)
@@ -51,16 +50,14 @@ def read_data(
     queries: Sequence[str],
     source: Source,
     oracle: bool,
-    counts: str | None,
-    weights: str | None,
-    na: Codes,
+    reading: Reading,
 ) -> tuple[Spec, Sample]:
     """Return the model with the levels that the data show, and the data. An oracle hides none."""
-    table = open_table(spec, source, counts=counts, weights=weights)
-    spec = _with_levels_shown(spec, queries, table, na)
+    table = open_table(spec, source, reading)
+    spec = _with_levels_shown(spec, queries, table, reading.na)
     try:
         fitted = without_mechanism(spec) if oracle else spec
-        sample = read_sample(fitted, table, counts=counts, weights=weights, na=na)
+        sample = read_sample(fitted, table, reading)
     except InputError as error:
         if not oracle:
             raise
@@ -69,7 +66,7 @@ def read_data(
             f"{cause} The oracle takes data with nothing hidden, as from `simulate --complete`."
         ) from None
     refuse_zeros(fitted, sample)
-    refuse_unnamed_counts(spec, table, sample, counts, weights)
+    refuse_unnamed_counts(spec, table, sample, reading)
     return spec, sample
 
 

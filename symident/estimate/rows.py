@@ -62,10 +62,6 @@ class Rows(Units):
                     "Subtract a constant from it."
                 )
 
-    def covariance(self, influence: Floats) -> Floats:
-        """Return the sandwich from influences, which have a column for one unit of each row."""
-        return (influence * self.squares) @ influence.T
-
 
 def seen(spec: Spec, indicators: Iterable[str]) -> dict[str, int]:
     return {name: spec.nodes[name].seen for name in indicators}

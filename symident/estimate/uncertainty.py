@@ -110,7 +110,7 @@ class Uncertainty:
         if numbers.effects.size:
             at_boundary &= np.abs(numbers.effects).max(axis=1) < _STILL
         if effects.size:
-            covariance = covariance + (effects * units.squares) @ effects.T
+            covariance = covariance + units.covariance(effects)
         still = np.sqrt(np.diag(covariance) * units.total) <= 1e-7 * lengths
         pinned = still & np.any([gradients @ w != 0 for w in self.edges], axis=0)
         none = is_open | at_boundary | still

@@ -6,6 +6,7 @@ import pandas as pd
 import symident
 from symident import Model
 from symident.data.matching import read_sample
+from symident.data.reading import Reading
 
 NAN = np.nan
 SPEC = symident.Model(
@@ -26,7 +27,7 @@ SELF = Model("Y -> R_Y")
 
 
 def values(space, data, **options):
-    return read_sample(Model("Y -> R_Y", {"Y": space}).spec, data, **options).values["Y"]
+    return read_sample(Model("Y -> R_Y", {"Y": space}).spec, data, Reading(**options)).values["Y"]
 
 
 GRADES = ["low", "low", "mid", "high", None]
@@ -38,4 +39,4 @@ def model(graph="Y -> R_Y", variables=None, **keys):
 
 
 def read(space, column, **options):
-    return read_sample(model(variables={"Y": space}), {"Y": column}, **options)
+    return read_sample(model(variables={"Y": space}), {"Y": column}, Reading(**options))

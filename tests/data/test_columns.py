@@ -10,6 +10,7 @@ import pytest
 
 from symident import InputError, Model
 from symident.data.matching import read_sample
+from symident.data.reading import Reading
 from tests.data.cases import (
     GRADES,
     NAN,
@@ -45,7 +46,7 @@ def test_a_code_is_found_in_single_precision(tmp_path, code, dtype):
     if dtype == "stata":
         data.to_stata(tmp_path / "y.dta")
     source = tmp_path / "y.dta" if dtype == "stata" else data.astype(dtype)
-    sample = read_sample(SELF.spec, source, na=code)
+    sample = read_sample(SELF.spec, source, Reading(na=code))
     np.testing.assert_array_equal(sample.values["Y"], [1.5, NAN, 2])
     assert not sample.notes
 

@@ -14,6 +14,7 @@ import symident
 from symident import InputError
 from symident.data.files import read_table
 from symident.data.matching import read_sample
+from symident.data.reading import Reading
 from symident.errors import MissingExtraError
 from tests.data.cases import (
     CLEAN,
@@ -51,7 +52,9 @@ def test_value_labels_or_codes_match_the_levels(tmp_path, writer, levels, expect
     getattr(pyreadstat, writer)(pd.DataFrame({"Y": [1, 2, 9]}), path, variable_value_labels=labels)
     spec = symident.Model("Y -> R_Y", {"Y": levels}).spec
     for code in ("9", "refused"):
-        np.testing.assert_array_equal(read_sample(spec, path, na=code).values["Y"], expected)
+        np.testing.assert_array_equal(
+            read_sample(spec, path, Reading(na=code)).values["Y"], expected
+        )
     with pytest.raises(InputError, match=r"row 3 holds '9' \(Refused\)"):
         read_sample(spec, path)
 

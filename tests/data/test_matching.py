@@ -13,6 +13,7 @@ import symident
 from symident import InputError
 from symident.data.matching import cell_masses, read_sample
 from symident.data.missingness import patterns
+from symident.data.reading import Reading
 from symident.model.tables import Layout
 from tests.data.cases import NAN, VISITS, model, read
 
@@ -52,15 +53,15 @@ def test_labels_that_differ_only_in_case_are_kept_apart():
 @pytest.mark.parametrize("na", ["B=99", ["b = 99.0"], {"B": 99}, {"B": [98, 99]}])
 def test_a_code_for_one_column(na):
     data = {"A": [99, 1], "B": [5, 99]}
-    sample = read_sample(model("A -> B -> R_B"), data, na=na)
+    sample = read_sample(model("A -> B -> R_B"), data, Reading(na=na))
     np.testing.assert_array_equal([sample.values["A"], sample.values["B"]], [[99, 1], [5, NAN]])
     with pytest.raises(InputError, match=r"Column A, row 1 .* COLUMN=CODE"):
-        read_sample(model("A -> B -> R_B"), data, na=99)
+        read_sample(model("A -> B -> R_B"), data, Reading(na=99))
 
 
 def test_a_code_leaves_counts_alone_and_one_that_is_idle_is_noted():
     data = {"Y": [0, 99], "n": [99, 1]}
-    sample = read_sample(model(variables={"Y": 2}), data, counts="n", na=[99, "-9"])
+    sample = read_sample(model(variables={"Y": 2}), data, Reading(counts="n", na=[99, "-9"]))
     assert sample.counts.tolist() == [99, 1]
     assert sample.notes == ("No cell holds -9, which was named as missing.",)
 
@@ -100,13 +101,13 @@ def test_a_bad_value_is_named_with_its_column_and_row(space, column, message):
 )
 def test_bad_counts(counts, message):
     with pytest.raises(InputError, match=message):
-        read_sample(model(variables={"Y": 2}), {"Y": [0, 1], "n": counts}, counts="n")
+        read_sample(model(variables={"Y": 2}), {"Y": [0, 1], "n": counts}, Reading(counts="n"))
 
 
 def test_counts_and_weights_are_exact():
     spec = model(variables={"Y": 2})
     data = {"Y": [0, 0, None, 1], "p": ["1/3", 0.1, Fraction(1, 7), 0], "w": [3, 0.2, 1, 1]}
-    sample = read_sample(spec, data, counts="p", weights="w")
+    sample = read_sample(spec, data, Reading(counts="p", weights="w"))
     assert cell_masses(Layout(spec), sample) == {(0,): Fraction(51, 50), (2,): Fraction(1, 7)}
     assert "row 4" in sample.notes[0]
 
@@ -121,7 +122,7 @@ def test_cells_and_patterns_against_counting(rows):
     rows = [(0, 3, 1), (2, 0, 1), *rows]
     spec = model(VISITS, {"A": 2, "B": 3})
     frame = pd.DataFrame(rows, columns=["A", "B", "n"])
-    sample = read_sample(spec, frame, counts="n", na=["A=2", "B=3"])
+    sample = read_sample(spec, frame, Reading(counts="n", na=["A=2", "B=3"]))
     units = [(a, b) for a, b, n in rows for _ in range(n)]
     assert cell_masses(Layout(spec), sample) == Counter(units)
     assert patterns(spec, sample) == Counter(

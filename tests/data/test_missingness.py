@@ -8,6 +8,7 @@ import symident
 from symident import InputError, Model
 from symident.data.matching import read_sample
 from symident.data.missingness import patterns
+from symident.data.reading import Reading
 from tests.data.cases import NAN, SINGLE, VISITS, model
 
 PAIR = symident.Model("X -> Y; R_X; R_Y", {"X": 2, "Y": 2}).spec
@@ -77,7 +78,11 @@ def test_a_shared_reversed_indicator_and_a_vector():
 def test_monotone_data_may_list_the_impossible_pattern_with_no_count():
     data = {"A": [1, 1, None, None], "B": [1, None, None, 1], "n": [3, 2, 1, 0]}
     spec = model(VISITS, monotone=["A", "B"])
-    assert patterns(spec, read_sample(spec, data, counts="n")) == {(): 3, ("B",): 2, ("A", "B"): 1}
+    assert patterns(spec, read_sample(spec, data, Reading(counts="n"))) == {
+        (): 3,
+        ("B",): 2,
+        ("A", "B"): 1,
+    }
 
 
 def test_empty_cells_that_pandas_wrote_in_one_column_are_units(tmp_path):

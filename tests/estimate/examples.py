@@ -8,6 +8,7 @@ from scipy import optimize, special
 import symident
 from symident import Model
 from symident.data.matching import read_sample
+from symident.data.reading import Reading
 from symident.estimate import (
     mle,
 )
@@ -45,7 +46,7 @@ def near(fit, truths, errors=3.5):
 
 def fit(model, data, *queries, method="mle", known=(), counts=None, weights=None, **options):
     spec = replace(model.spec, known=tuple(known) or model.spec.known)
-    sample = read_sample(spec, data, counts=counts, weights=weights)
+    sample = read_sample(spec, data, Reading(counts=counts, weights=weights))
     queries = [read_query(spec, text) for text in queries]
     return mle.Estimator(spec, method, queries, options.pop("parameters", True)).fit(
         sample, **options

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from symident import InputError, Model
+from symident.data.reading import PLAIN
 from symident.estimate import imputation
 from symident.estimate.from_data import read_data
 from symident.law.quadrature.joint import numeric
@@ -46,7 +47,7 @@ def test_no_method_gives_a_slope_between_numbers_that_are_never_seen_together(me
 def test_a_missing_covariate_is_drawn_from_its_law_given_the_outcome():
     model = Model("X -> Y -> R_X", {"X": "Normal(m, var=1)", "Y": "Normal(2*X, var=1)"})
     data = {"X": [0.5] + [None] * 6000, "Y": [1.0] + [3.0] * 6000}
-    spec, sample = read_data(model.spec, (), data, False, None, None, ())
+    spec, sample = read_data(model.spec, (), data, False, PLAIN)
     drawn = imputation.filled(numeric(spec, True), np.ones(1), sample, np.random.default_rng(0))
     x = drawn.values["X"]
     assert x[0] == 0.5

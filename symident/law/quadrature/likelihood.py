@@ -16,6 +16,7 @@ from typing import Self
 import numpy as np
 
 from symident.data.sample import Sample
+from symident.data.survey import Survey
 from symident.law.quadrature import designs
 from symident.law.quadrature.completions import Completions, distinct
 from symident.law.quadrature.joint import QuadratureLaw
@@ -35,6 +36,8 @@ class Units:
     numbers: Ints
     """Where each first occurs in the user's data."""
     is_weighted: bool
+    """Whether there are weights, strata or clusters, so that every variance is a sandwich."""
+    survey: Survey | None = None
 
     @classmethod
     def of(cls, model: QuadratureLaw, sample: Sample) -> Self:
@@ -46,7 +49,8 @@ class Units:
             mass = mass * sizes[sample.origin] / masses[sample.origin]
         shares = mass / mass.sum()
         squares = shares**2 / sample.counts
-        return cls(values, shares, squares, sample.counts, sample.rows, sample.weights is not None)
+        is_weighted = sample.weights is not None or sample.survey is not None
+        return cls(values, shares, squares, sample.counts, sample.rows, is_weighted, sample.survey)
 
     def __len__(self) -> int:
         return len(self.shares)
@@ -54,14 +58,29 @@ class Units:
     def take(self, which: Ints | Bools) -> Self:
         values = {name: column[which] for name, column in self.values.items()}
         arrays = self.shares[which], self.squares[which], self.counts[which], self.numbers[which]
-        return type(self)(values, *arrays, self.is_weighted)
+        survey = self.survey and self.survey.take(which, len(self))
+        return type(self)(values, *arrays, self.is_weighted, survey)
 
     def merged(self) -> Self:
         """Return the same units, with equal rows made one."""
         first, which = distinct(list(self.values.values()), len(self))
         sums = (np.bincount(which, x) for x in (self.shares, self.squares, self.counts))
         shares, squares, counts = (x.astype(float) for x in sums)
-        return replace(self.take(first), shares=shares, squares=squares, counts=counts)
+        survey = self.survey and self.survey.merged(which, self.shares)
+        kept = replace(self, survey=None).take(first)
+        return replace(kept, shares=shares, squares=squares, counts=counts, survey=survey)
+
+    def covariance(self, influence: Floats) -> Floats:
+        """Return the sandwich from influences, which have a column for one unit of each row."""
+        if self.survey is None:
+            return (influence * self.squares) @ influence.T
+        deviations = self.survey.deviations(influence * self.shares)
+        return deviations @ deviations.T
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of `covariance`, for `Estimate.wald`."""
+        return self.survey.df if self.survey else np.inf
 
     def resampled(self, size: int, rng: np.random.Generator) -> "Units":
         """Return a simple random sample from the law that these units stand for."""

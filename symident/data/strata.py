@@ -1,0 +1,44 @@
+"""Read the columns of strata and clusters."""
+
+import numpy as np
+
+from symident.data.columns import Column, show
+from symident.data.reading import Reading
+from symident.data.survey import Survey
+from symident.data.table import DataTable, name_rows
+from symident.errors import InputError
+from symident.numerics.arrays import Floats
+
+
+def read_survey(table: DataTable, reading: Reading, counts: Floats) -> tuple[Survey, list[str]]:
+    """Return the design, and notes on it. With neither column, it is a simple random sample."""
+    rows = table.frame.index.to_numpy()
+    strata, clusters = np.zeros(len(rows), int), None
+    if reading.strata is not None:
+        strata = Column(table, reading.strata).groups("a stratum")
+    if reading.cluster is not None:
+        clusters = Column(table, reading.cluster).groups("a cluster")
+    elif (counts % 1).any():
+        raise InputError(
+            "The errors of a stratified sample rest on the number of units in each stratum, so "
+            "the counts must be whole numbers. Give sampling weights as --weights."
+        )
+    survey = Survey.of(strata, clusters, counts)
+    lonely = np.flatnonzero(survey.sizes < 2)
+    if len(lonely):
+        own, psu = strata == lonely[0], "cluster" if survey.is_clustered else "unit"
+        held = f"{'only one' if survey.sizes[lonely[0]] else 'no'} {psu}, in {name_rows(rows[own])}"
+        if reading.strata is None:
+            raise InputError(f"The data have {held}. A standard error needs two or more.")
+        name = show(table.column(reading.strata).iloc[own.argmax()])
+        more = f" The same goes for {len(lonely) - 1:,} more." if len(lonely) > 1 else ""
+        raise InputError(
+            f"Stratum {name[:40]!r} has {held}, so its variance cannot be estimated.{more} Merge "
+            f"it with a similar stratum, in the column {reading.strata}."
+        )
+    if clusters is None or len(survey.strata) == clusters.max() + 1:
+        return survey, []
+    return survey, [
+        f"Some values of {reading.cluster} occur in several strata, and were taken for different "
+        "clusters. If they are the same, the errors are wrong: leave out --strata."
+    ]
