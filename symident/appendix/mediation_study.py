@@ -244,7 +244,7 @@ def _with_free_covariates(spec: Spec) -> Spec:
 @cache
 def _estimator(scenario: Scenario, method: str, coefficients: bool) -> Estimator:
     spec = _fitted(scenario)
-    return Estimator(spec, _METHODS[method], _queries(spec), coefficients)
+    return Estimator(spec, _METHODS[method], _queries(spec), coefficients, at_random=method == "MI")
 
 
 def _queries(spec: Spec) -> list[Query]:

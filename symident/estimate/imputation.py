@@ -1,10 +1,11 @@
-"""Multiple imputation under MAR, from the model's own law of the variables.
+"""Multiple imputation from the model's own law, with its mechanism unless that is ignorable.
 
 Each imputation draws the parameters, and then the missing values given those and what each unit
-shows, so it is proper in the sense of Rubin (1987). The parameters maximise the ignorable
+shows, so it is proper in the sense of Rubin (1987). The parameters maximise the
 likelihood under Dirichlet weights on the units (Newton and Raftery 1994), which keeps them inside
 the model and on its known equations. A hidden value with levels is drawn exactly, and any other
-by resampling weighted draws. The fits to the completed data are pooled by Rubin's rules.
+by resampling weighted draws. The same model is fitted to each completed sample, indicators and
+known values included, so that Rubin's rules hold for pooling the fits (Meng 1994).
 
 Filling in adds no information. So what the seen values leave undetermined has no estimate,
 although each completed sample gives it one.
@@ -49,13 +50,13 @@ def completed(
 ) -> Iterator[Sample]:
     """Yield ever more copies of a sample with every variable filled in.
 
-    `objective` is the sample's ignorable likelihood, and `top` its maximum.
+    `objective` is the sample's likelihood, and `top` its maximum.
     """
     if (sample.counts % 1).any():
         raise InputError("Multiple imputation needs counts that are whole numbers.")
     if sample.counts.sum() > MAX_UNITS:
         raise LimitError(
-            f"Multiple imputation takes at most {MAX_UNITS:,} units. The method ignorable gives "
+            f"Multiple imputation takes at most {MAX_UNITS:,} units. The default method gives "
             "the estimates that it tends to."
         )
     model, units = objective.likelihood.model, objective.likelihood.units
@@ -105,21 +106,21 @@ def pooled(
     seen: Estimates,
     *,
     is_regular: bool,
-    is_rough: bool,
+    count: int,
 ) -> Estimates:
-    """Analyse completed samples until the Monte Carlo errors are small, and pool the fits.
+    """Pool the fits to `count` completed samples, or with 0, enough for small Monte Carlo errors.
 
-    `seen` is the ignorable fit. Rubin's rules do not allow for a boundary, another maximum or
-    sampling weights, so unless that fit `is_regular`, no interval is narrower than its own.
+    `seen` is the likelihood's fit. Rubin's rules do not allow for a boundary, another maximum or
+    a survey's design, so unless that fit `is_regular`, no interval is narrower than its own.
     """
     determined = np.isfinite([estimate.estimate for estimate in seen.values.values()])
     fits: list[Estimates] = []
-    wanted = ROUGH if is_rough else FEWEST
+    wanted = count or FEWEST
     while len(fits) < wanted:
         fits += [analyse(next(samples)) for _ in range(wanted - len(fits))]
         points, within, between = _moments(fits)
         lost = np.diag(between) / np.diag(within + between)
-        if not is_rough:
+        if not count:
             largest = lost[determined & np.isfinite(lost)].max(initial=0)
             wanted = 10 * math.ceil(largest / PRECISION**2 / 10)
 
@@ -144,9 +145,15 @@ def pooled(
 
 
 def _reweighted(units: Units, rng: np.random.Generator) -> Units:
-    """Give each unit an exponential weight. A row takes the sum for its units."""
-    scales = units.squares / units.shares
-    shares = rng.gamma(units.shares / scales, scales)
+    """Give each unit an exponential weight. A row takes the sum for its units.
+
+    In a survey, whole clusters are resampled within their strata.
+    """
+    if units.survey:
+        shares = units.shares * units.survey.multipliers(rng)
+    else:
+        scales = units.squares / units.shares
+        shares = rng.gamma(units.shares / scales, scales)
     return replace(units, shares=shares / shares.sum())
 
 

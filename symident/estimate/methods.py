@@ -65,7 +65,7 @@ def _weighted(spec: Spec, method: str, queries: tuple[Query, ...]) -> Weighted:
 
 def no_likelihood(spec: Spec, method: str = "mle") -> str | None:
     """Say why a method has no likelihood to maximise in a model, or return None if it has one."""
-    is_comparison = method in mle.COMPARISONS
+    is_comparison = mle.leaves_out_mechanism(spec, method)
     if is_comparison and (reason := justification.inseparable(spec)):
         return reason
     if method == "multiple-imputation" and spec.samples:
@@ -115,7 +115,7 @@ def comparison(spec: Spec, method: str) -> str | None:
         return "this uses the values that the model hides, as only a simulation can."
     if method == "complete-case" and (biased := justification.selected(spec)):
         return f"dropping incomplete units can bias the law of {listing(biased)}, and what uses it."
-    if method in ("ignorable", "multiple-imputation") and not justification.ignorable(spec):
+    if method == "ignorable" and not justification.ignorable(spec):
         if justification.is_at_random(spec):
             return "this leaves out the mechanism, which shares parameters with the variables."
         return "this assumes missing at random, which the model does not, so it may be biased."

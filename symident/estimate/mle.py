@@ -6,10 +6,10 @@
 | `em` | the same, by EM with fractional imputation (Kim 2011), finished by Newton's steps |
 | `ignorable` | the likelihood of the seen values, with the mechanism left out |
 | `complete-case` | that of the units with nothing missing |
-| `multiple-imputation` | that of data imputed under MAR, pooled by Rubin's rules |
+| `multiple-imputation` | that of data imputed from the model, pooled by Rubin's rules |
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, islice, starmap
 
@@ -20,7 +20,7 @@ from symident.errors import InputError
 from symident.estimate import constraints, diagnostics, few_rows, imputation, maxima
 from symident.estimate.estimates import CRITICAL, Estimate, Estimates, OtherSolution, in_range
 from symident.estimate.goodness import goodness_of_fit
-from symident.estimate.justification import without_mechanism
+from symident.estimate.justification import ignorable, without_mechanism
 from symident.estimate.objective import Iterate, Objective
 from symident.estimate.profiles import MAX_WALKS, Profiles
 from symident.estimate.space import known_values, space
@@ -36,9 +36,9 @@ from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 
-COMPARISONS = ("ignorable", "complete-case", "multiple-imputation")
+COMPARISONS = ("ignorable", "complete-case")
 """These leave the mechanism out. The oracle's model has none."""
-METHODS = ("mle", "em", *COMPARISONS, "oracle")
+METHODS = ("mle", "em", *COMPARISONS, "multiple-imputation", "oracle")
 
 Seed = int | Sequence[int]
 
@@ -64,13 +64,22 @@ class Estimator:
     """One of the `METHODS`, a model and its queries, ready for any number of samples.
 
     The model must have a likelihood, and a value for each thing that it knows. With `parameters`,
-    every parameter is reported too, before the queries.
+    every parameter is reported too, before the queries. `at_random` leaves the mechanism out
+    whatever the method. With 0 `imputations`, their number is chosen.
     """
 
     def __init__(
-        self, spec: Spec, method: str, queries: Sequence[Query], parameters: bool = True
+        self,
+        spec: Spec,
+        method: str,
+        queries: Sequence[Query],
+        parameters: bool = True,
+        *,
+        at_random: bool = False,
+        imputations: int = 0,
     ) -> None:
-        self.method, self.is_comparison = method, method in COMPARISONS
+        self.method, self.imputations = method, imputations
+        self.is_comparison = at_random or leaves_out_mechanism(spec, method)
         self.model = model = numeric(spec, self.is_comparison)
         model.refuse_if_large()
         told = without_mechanism(spec) if self.is_comparison else spec
@@ -129,20 +138,29 @@ class Estimator:
         likelihood = Likelihood(self.model, units, closed_forms=self.method != "em")
         return Objective(likelihood, self.space, equations, limits)
 
+    def imputed(
+        self, sample: Sample, seed: Seed, thorough: bool = False
+    ) -> tuple[Floats, Iterator[Sample]]:
+        """Return the likelihood's maximum, and ever more completed copies of the sample."""
+        same, rng = np.random.default_rng(seed).spawn(2)
+        objective = self._objective(sample)
+        top = maxima.maxima(objective, same, thorough=thorough)[0]
+        return top.u, imputation.completed(objective, top, sample, rng)
+
     def _imputed(self, sample: Sample, seed: Seed, thorough: bool, test: bool) -> Estimates:
         seen, starts = self._fit(sample, seed, thorough, test=test)
         if not seen.converged:
             return seen
-        same, rng = np.random.default_rng(seed).spawn(2)
+        is_plain = sample.weights is None and sample.survey is None
+        is_plain &= not (self.equations and self.model.empirical)
         with np.errstate(all="ignore"):
-            objective = self._objective(sample)
-            top = maxima.maxima(objective, same, thorough=thorough)[0]
+            top, samples = self.imputed(sample, seed, thorough)
             pooled = imputation.pooled(
-                imputation.completed(objective, top, sample, rng),
-                lambda complete: self._fit(complete, seed, starts=[top.u])[0],
+                samples,
+                lambda complete: self._fit(complete, seed, starts=[top])[0],
                 seen,
-                is_regular=bool(starts) and sample.weights is None and not seen.has_rivals,
-                is_rough=not test,
+                is_regular=bool(starts) and is_plain and not seen.has_rivals,
+                count=self.imputations if test else imputation.ROUGH,
             )
         return replace(pooled, values=self._in_range(pooled.values))
 
@@ -288,6 +306,10 @@ class Estimator:
         entries = dict.fromkeys(self.model.names[len(self.model.named) :], (0.0, 1.0))
         limits = self.space.ranges | entries
         return {n: in_range(e, self.expressions[n], limits.get(n)) for n, e in values.items()}
+
+
+def leaves_out_mechanism(spec: Spec, method: str) -> bool:
+    return method in COMPARISONS or (method == "multiple-imputation" and ignorable(spec))
 
 
 def reported(model: QuadratureLaw, spec: Spec, query: Query) -> dict[str, Expr]:

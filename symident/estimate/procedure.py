@@ -45,6 +45,7 @@ class Settings:
     seconds: float = math.inf
     seed: int = 0
     replicates: int = 0
+    imputations: int = 0
     runner: Runner = field(default_factory=Runner)
 
 
@@ -63,6 +64,8 @@ class Procedure:
         self.results: dict[str, Result] = {}
         self.assumptions: list[str] = []
         self.provisos: dict[str, str] = {}
+        self.starts: Sequence[Floats] = ()
+        """Where a likelihood's search starts. A fit leaves its maximum here, if it has but one."""
         self.queries = list(dict.fromkeys(map(self.precheck.read, texts)))
         if self.method and self.method in methods.WEIGHTED and not settings.explicit:
             self._narrow(self.method)
@@ -198,7 +201,7 @@ class Procedure:
 
     def _likelihood(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
         spec, settings = self.spec, self.settings
-        model, fixed = numeric(spec, method in mle.COMPARISONS), known_values(spec)[0]
+        model, fixed = numeric(spec, mle.leaves_out_mechanism(spec, method)), known_values(spec)[0]
         shown = []
         for query in self.queries:
             listed = dict(expectations.cells(spec, query) or ())
@@ -209,10 +212,13 @@ class Procedure:
             shown += self._beside([name for name in model.named if name not in taken])
         if not shown:
             return Estimates("", {}), []
-        estimator = mle.Estimator(spec, method, self.queries)
+        estimator = mle.Estimator(spec, method, self.queries, imputations=settings.imputations)
         if settings.replicates:
             bootstrap.refuse_unfit(sample, settings.replicates)
-        estimates, starts = estimator.fit(sample, settings.seed, thorough=self._is_doubtful())
+        thorough = self._is_doubtful()
+        warm = () if thorough else self.starts
+        estimates, starts = estimator.fit(sample, settings.seed, thorough=thorough, starts=warm)
+        self.starts = () if estimates.solutions or estimates.has_rivals else starts
         return self._resampled(estimates, sample, starts), shown
 
     def _resampled(
