@@ -40,10 +40,14 @@ class Rows(Units):
 
     def where(self, levels: Mapping[str, int]) -> Ints:
         """Return the positions of the rows in which some nodes are at these levels."""
+        return np.flatnonzero(self.marks(levels))
+
+    def marks(self, levels: Mapping[str, int]) -> Bools:
+        """Say of each row whether some nodes are at these levels."""
         mask = np.ones(len(self), bool)
         for name, level in levels.items():
             mask &= self.values[name] == level
-        return np.flatnonzero(mask)
+        return mask
 
     def cells(self, names: Sequence[str]) -> Ints:
         """Return a number for each row, which those share that agree in these variables."""

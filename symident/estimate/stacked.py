@@ -18,9 +18,10 @@ coefficients and a side for the rows (Stefanski and Boos 2002).
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from symident.estimate.rows import Rows
 from symident.numerics import jets
@@ -31,6 +32,9 @@ _RANK = 1e-11
 """A singular value of a block's derivative, with its sides scaled, counts as zero below this."""
 _OPEN = 1e-6
 
+Design: TypeAlias = "Floats | sparse.csr_array"
+"""A line for each coefficient, and a column for each row or one for all."""
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -40,11 +44,11 @@ class Block:
     equations: list["Equations"] = field(default_factory=list)
     """The sum of these has a line for each coefficient, and is 0 at the coefficients."""
 
-    def predict(self, design: Floats) -> "Fitted":
+    def predict(self, design: Design) -> "Fitted":
         """Return the linear predictor. `design` has a column for each row, or one for all."""
         return self.value(self.coefficients @ design, design)
 
-    def value(self, value: Floats, gradient: Floats) -> "Fitted":
+    def value(self, value: Floats, gradient: Design) -> "Fitted":
         """Return any function of the coefficients, from its value and gradient in each row."""
         return Fitted(Jet(value, {Predictor(self, gradient): np.ones(1)}))
 
@@ -57,7 +61,7 @@ class Predictor:
     """A number in each row, through which alone a block's coefficients act there."""
 
     block: Block
-    gradient: Floats
+    gradient: Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +125,7 @@ Operand = Fitted | Floats | Bools | float
 
 
 class Equations(NamedTuple):
-    instruments: Floats
-    """A line for each coefficient, and a column for each row or one for all."""
+    instruments: Design
     residual: Fitted
     """It is 0, and not NaN, in the rows that take no part."""
 
@@ -155,7 +158,7 @@ class Stack:
 
     def derivative(self, equations: Equations, block: Block) -> Floats:
         """Return the derivative of some equations in a block's coefficients."""
-        derivative = np.zeros((len(equations.instruments), len(block.coefficients)))
+        derivative = np.zeros((equations.instruments.shape[0], len(block.coefficients)))
         for predictor, slope in equations.residual.jet.gradient.items():
             if predictor.block is block:
                 terms = self.rows.shares * slope
@@ -193,15 +196,20 @@ class Stack:
         return self.rows.covariance(self.influence(numbers))
 
 
-def _summed(left: Floats, terms: Floats, right: Floats) -> Floats:
+def _summed(left: Design, terms: Floats, right: Design) -> Floats:
     """Return the sum over rows of term * left * right', where a side may have one column."""
+    if len(terms) == 1:  # With one row, a sparse side has one column too.
+        left, right = (x.toarray() if sparse.issparse(x) else x for x in (left, right))
     if left.shape[1] == 1 and right.shape[1] == 1:
         return np.outer(left, right) * terms.sum()
     if right.shape[1] == 1:
         return np.outer(left @ terms, right)
     if left.shape[1] == 1:
         return np.outer(left, right @ terms)
-    return np.asarray((left * terms) @ right.T)
+    if sparse.issparse(left) and not sparse.issparse(right):
+        return np.asarray(left @ (right * terms).T)
+    total = (left * terms) @ right.T
+    return np.asarray(total.toarray() if sparse.issparse(total) else total)
 
 
 def _solved(derivative: Floats, pulls: Floats) -> tuple[Floats, Bools]:

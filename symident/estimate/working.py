@@ -1,0 +1,317 @@
+"""A working regression: the form that an estimator takes for a mean which the model leaves open.
+
+It is the user's family where one is declared. If not, it has a coefficient for each cell of finite
+causes, and then assumes nothing; or else it is linear in the causes, on the scale of its link.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import sympy
+from scipy import sparse
+from sympy.core.function import AppliedUndef
+
+from symident.data.table import name_rows
+from symident.errors import InputError
+from symident.estimate import scoring
+from symident.estimate.rows import Rows, is_saturated
+from symident.estimate.space import known_values, space
+from symident.estimate.stacked import Block, Design, Equations, Fitted, Operand, Stack
+from symident.law.quadrature.joint import numeric
+from symident.model.functions import Phi, complement, expit, logit, symbol
+from symident.model.names import listing, quoted
+from symident.model.spec import Spec
+from symident.numerics.arrays import Bools, Columns, Floats, Ints
+from symident.numerics.derivatives import Formula
+
+Link = Literal["expit", "Phi", "exp", "identity"]
+"""The function that takes a linear predictor to a mean."""
+
+_SCALES = {"expit": "the log odds of {} are", "exp": "the log mean of {} is"}
+_LINKS: Mapping[type, Link] = {expit: "expit", Phi: "Phi", sympy.exp: "exp"}
+
+
+class WorkingModel:
+    """The mean of something given some `causes`, ready for any rows.
+
+    Parameters
+    ----------
+    spec : Spec
+    subject : str
+        What is regressed, in words, as in "the log odds of `subject`".
+    causes : sequence of str
+    link : {"expit", "exp", "identity"}
+    family : sympy.Expr, optional
+        The mean as a formula in the causes and the model's parameters.
+
+    Attributes
+    ----------
+    assumptions : list of str
+        Its form as a clause. A saturated model has none, nor has a declared one.
+    description : str
+        A clause that names it, whatever it assumes.
+    names : list of str
+        The parameters of a declared family, in the order of the coefficients.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        subject: str,
+        causes: Sequence[str],
+        link: Link = "expit",
+        family: sympy.Expr | None = None,
+    ) -> None:
+        self.spec, self.subject, self.causes, self.link = spec, subject, tuple(causes), link
+        self.is_declared = family is not None
+        self.is_saturated = family is None and is_saturated(spec, causes)
+        self.assumptions: list[str] = []
+        self.names: list[str] = []
+        self._formula: Formula | None = None
+        listed = listing(map(quoted, causes), 20)
+        if family is not None:
+            self.link = _LINKS.get(type(family), link if link == "expit" else "identity")
+            index = family if self.link == "identity" else logit(family)
+            index = family.args[0] if type(family) in _LINKS else index
+            self.names = [name for name in spec.parameters if symbol(name) in index.free_symbols]
+            self._formula = Formula(index, {name: k for k, name in enumerate(self.names)})
+            self.description = f"{subject} has its declared family"
+        elif self.is_saturated:
+            where = f"in each cell of {listed}" if causes else "for all"
+            self.description = (
+                f"{subject} has one {'chance' if link == 'expit' else 'mean'} {where}"
+            )
+        else:
+            scale = _SCALES.get(link, "the mean of {} is").format(subject)
+            self.description = f"{scale} linear in {listed}"
+            self.assumptions.append(self.description)
+
+    @classmethod
+    def of_node(
+        cls,
+        spec: Spec,
+        name: str,
+        causes: Sequence[str],
+        at: Mapping[str, int] | None = None,
+        level: int | None = None,
+    ) -> "WorkingModel":
+        """Return the model for a node's mean, or for its chance of one `level`.
+
+        The node's family serves if its parents are just the `causes` and the nodes held `at` a
+        level. A variable that those hide may be left out.
+        """
+        node, law, at = spec.nodes[name], spec.distributions.get(name), at or {}
+        hidden = {v for r in at if at[r] != spec.nodes[r].seen for v in spec.nodes[r].indicates}
+        hidden.intersection_update(node.copies)
+        family = None
+        if law and {*causes} <= set(node.parents) <= {*causes, *at, *hidden}:
+            if level is None:
+                family = law.mean[0]
+            elif law.chance is None or law.kind:
+                family = law.mass(level)
+            else:
+                family = law.chance if level else complement(law.chance)
+            held = {**known_values(spec)[0], **at, **dict.fromkeys(hidden, 0)}
+            family = family.xreplace({symbol(key): sympy.S(x) for key, x in held.items()})
+            # Cells hold any family on finite causes, and need no search within its limits.
+            is_plain = type(family) in _LINKS or family.is_number or level is None
+            if family.has(AppliedUndef) or (not is_plain and is_saturated(spec, causes)):
+                family = None
+        is_event = level is not None and node.role != "indicator"
+        subject = spec.term(name, level or 0) if is_event else quoted(name)
+        return cls(spec, subject, causes, "identity" if level is None else "expit", family)
+
+    def fit(self, stack: Stack, outcome: Operand, weights: Operand = 1.0) -> "WorkingFit":
+        """Solve the weighted score equations, and add them to the stack.
+
+        A row with no weight takes no part, and may lack the causes. The outcome of a chance may be
+        a share between 0 and 1.
+        """
+        rows, weights = stack.rows, Fitted.of(weights)
+        mass = rows.shares * weights.value
+        used = mass != 0
+        if not used.any():
+            raise InputError(f"No row is left from which to fit {self.subject}.")
+        outcome = Fitted.of(outcome).where(used)
+        values, y, mass = self.columns(rows, used), outcome.value[used], mass[used]
+        factor: Floats | float = 1.0
+        separated = np.zeros(len(rows), bool)
+        if self.is_saturated:
+            cells, count = self._cells(values, len(y)), self._cell_count
+            totals = np.bincount(cells, mass, count)
+            means = np.bincount(cells, mass * y, count) / np.where(totals, totals, 1)
+            fit = WorkingFit(self, rows, Block(means), np.eye(count)[totals == 0], used, separated)
+            if self.link == "expit":
+                separated[used] = np.abs(means[cells] - 0.5) > 0.5 - 1e-12
+        else:
+            top = scoring.solve(
+                self._index(values, len(y)), self.link, y, mass, self._start(values)
+            )
+            if top is None:
+                raise InputError(
+                    f"The {'family' if self.is_declared else 'regression'} of {self.subject} could "
+                    "not be fitted: its formula overflows at these data, or has no maximum. "
+                    f"Rescale {listing(self.causes)}, or simplify the formula."
+                )
+            fit = WorkingFit(self, rows, Block(top.coefficients), top.open, used, separated)
+            separated[used] = top.separated
+            if self.link == "Phi":
+                factor = _spread(top.factor, used)
+        residual = weights * factor * (outcome - fit.mean())
+        stack.add(fit.block, Equations(fit.design, residual))
+        return fit
+
+    def columns(self, rows: Rows, where: Bools) -> dict[str, Floats]:
+        """Return the causes in some rows."""
+        names = (column for name in self.causes for column in self.spec.nodes[name].components)
+        return {name: rows.values[name][where] for name in names}
+
+    def index(self, coefficients: Floats, values: Columns, where: Bools) -> tuple[Floats, Design]:
+        """Return the predictor and its gradient in every row, from the causes in some rows."""
+        size = int(where.sum())
+        if self.is_saturated:
+            places = self._cells(values, size), np.flatnonzero(where)
+            cells = sparse.csr_array((np.ones(size), places), (self._cell_count, len(where)))
+            return coefficients @ cells, cells
+        predictor, design = self._index(values, size)(coefficients)
+        return _spread(predictor, where), _spread(design, where)
+
+    def _index(self, values: Columns, count: int) -> scoring.Index:
+        if self._formula is None:
+            design = self._main_effects(values)
+            return lambda coefficients: (coefficients @ design, design)
+        bound = self._formula.on(values)
+        fixed = bound.at(np.zeros(len(self.names))).scores(count) if self._is_linear else None
+
+        def index(coefficients: Floats) -> tuple[Floats, Floats]:
+            here = bound.at(coefficients)
+            return np.broadcast_to(here.value, count), here.scores(
+                count
+            ) if fixed is None else fixed
+
+        return index
+
+    def _main_effects(self, values: Columns) -> Floats:
+        lines: list[Floats | Bools] = []
+        for node in (self.spec.nodes[name] for name in self.causes):
+            if node.levels and not node.is_number:
+                lines += [values[node.name] == k for k in range(1, len(node.levels))]
+            else:
+                lines += [values[name] for name in node.components]
+        return np.array([np.ones(len(values[next(iter(values))])), *lines], float)
+
+    @property
+    def _is_linear(self) -> bool:
+        return self._formula is None or self._formula.is_linear
+
+    def _start(self, values: Columns) -> Floats:
+        if self._formula is None:
+            return np.zeros(len(self._main_effects({k: x[:1] for k, x in values.items()})))
+        if self._is_linear:
+            return np.zeros(len(self.names))
+        model = numeric(self.spec)
+        whole = space(model, known_values(self.spec)[0])
+        theta = whole.theta(whole.draw(np.random.default_rng(0)))[0]
+        return theta[[model.index[name] for name in self.names]]
+
+    @property
+    def _cell_count(self) -> int:
+        return math.prod(map(self.spec.level_count, self.causes))
+
+    def _cells(self, values: Columns, size: int) -> Ints:
+        cells = np.zeros(size, np.intp)
+        for name in self.causes:
+            cells = cells * self.spec.level_count(name) + values[name].astype(np.intp)
+        return cells
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingFit:
+    """A working regression, fitted to some rows."""
+
+    model: WorkingModel
+    rows: Rows
+    block: Block
+    open: Floats
+    """A line for each direction in which those rows leave the coefficients free."""
+    used: Bools
+    """The rows that it was fitted on."""
+    separated: Bools
+    """Those of them whose outcome it predicts with certainty."""
+
+    @property
+    def design(self) -> Design:
+        """The gradient of the predictor, with zeros in the rows that were not used."""
+        return self._own[1]
+
+    def mean(self, where: Bools | None = None, at: Mapping[str, float] | None = None) -> Fitted:
+        """Return the fitted mean in some rows, by default those used, and 0 in the others.
+
+        Parameters
+        ----------
+        where : Bools, optional
+        at : mapping of str to float, optional
+            Values that some causes take in place of their own. A level is given by its position.
+
+        Raises
+        ------
+        InputError
+            If the rows that were used say nothing of the mean in one of these.
+        """
+        where = self.used if where is None else where
+        index = self._predictor(where, at or {})
+        is_direct = self.model.is_saturated or self.model.link == "identity"
+        return (index if is_direct else index.apply(self.model.link)).where(where)
+
+    def odds(self, where: Bools) -> Fitted:
+        """Return the odds of a fitted chance in some rows, and 0 in the others."""
+        if self.model.link == "expit" and not self.model.is_saturated:
+            return self._predictor(where, {}).apply("exp").where(where)
+        chance = self.mean(where)
+        return chance / (1 - chance)
+
+    @cached_property
+    def _own(self) -> tuple[Floats, Design]:
+        values = self.model.columns(self.rows, self.used)
+        return self.model.index(self.block.coefficients, values, self.used)
+
+    @cached_property
+    def _own_predictor(self) -> Fitted:
+        return self.block.value(*self._own)
+
+    def _predictor(self, where: Bools, at: Mapping[str, float]) -> Fitted:
+        if not at and not (where & ~self.used).any():
+            return self._own_predictor
+        values = self.model.columns(self.rows, where)
+        values |= {name: np.full(where.sum(), float(value)) for name, value in at.items()}
+        index, design = self.model.index(self.block.coefficients, values, where)
+        if len(self.open):
+            lost = (np.abs(self.open @ design) > 1e-6 * (np.abs(self.open) @ abs(design))).any(0)
+            if lost.any():
+                raise InputError(
+                    f"No row from which {self.model.subject} is fitted is like "
+                    f"{name_rows(np.sort(self.rows.numbers[lost]))} in "
+                    f"{listing(self.model.causes)}{self._held(at)}, so no unit can stand for those."
+                )
+        return self.block.value(index, design)
+
+    def _held(self, at: Mapping[str, float]) -> str:
+        spec = self.model.spec
+        terms = [
+            spec.term(name, int(x)) if spec.level_count(name) else f"{quoted(name)}={x:g}"
+            for name, x in at.items()
+        ]
+        return f", with {listing(terms)}" if terms else ""
+
+
+def _spread(values: Floats, where: Bools) -> Floats:
+    """Return an array with a column for every row, from one for some rows."""
+    if values.shape[-1] == len(where):
+        return values
+    whole = np.zeros((*values.shape[:-1], len(where)))
+    whole[..., where] = values
+    return whole
