@@ -58,11 +58,18 @@ class Survey:
         """The number of PSUs in each stratum."""
         return np.bincount(self.strata, self.copies).astype(float)
 
-    @property
+    @cached_property
     def df(self) -> float:
         """The degrees of freedom: the PSUs that have rows, less their strata."""
         held = np.unique(self.psus)
         return max(float(self.copies[held].sum()) - len(np.unique(self.strata[held])), 1.0)
+
+    @property
+    def text(self) -> str:
+        """Such as "20 clusters in 4 strata, with 16 degrees of freedom"."""
+        psus = f"{self.copies.sum():,.0f} {'clusters' if self.is_clustered else 'units'}"
+        strata = f" in {len(self.sizes):,} strata" if len(self.sizes) > 1 else ""
+        return f"{psus}{strata}, with {self.df:,.0f} degree{'s' if self.df > 1 else ''} of freedom"
 
     def take(self, which: Bools | Ints, size: int) -> "Survey":
         """Return the design of some of `size` rows. A row may be picked more than once."""

@@ -1,15 +1,17 @@
-"""Percentile intervals, from refits to resampled units.
+"""Percentile intervals, from refits to resampled units, or clusters.
 
 Each resample has its own seed, so the intervals are the same however the work is split. Where
 a likelihood's fit is regular, a refit starts from each maximum that it found.
 """
 
 import json
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from numbers import Integral
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +19,7 @@ import numpy as np
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
 from symident.estimate import methods
-from symident.estimate.estimates import LEVEL, Estimate, Estimates
+from symident.estimate.estimates import Estimate, Estimates, critical
 from symident.estimate.mle import Estimator
 from symident.estimate.weighted import Weighted
 from symident.model.document import from_document
@@ -30,8 +32,6 @@ from symident.numerics.arrays import Floats
 from symident.sweep import Runner
 
 MIN_REPLICATES, MAX_REPLICATES = 20, 100_000
-MIN_FOR_INTERVALS = 39
-"""Even the least and the greatest of fewer resamples make less than a 95% interval."""
 
 _BATCH = 10
 _PINNED = 1e-6
@@ -75,7 +75,7 @@ def resampled(
     work = partial(_refits, refit, starts, list(whole.values), sample, seed)
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
     draws = np.vstack([*(runner or Runner()).map("Bootstrap", work, batches, len(batches))])
-    bootstrapped = _summarised(whole, draws)
+    bootstrapped = _summarised(whole, draws, sample.survey.df if sample.survey else np.inf)
     if not (whole.has_rivals or whole.is_irregular):
         return bootstrapped
     # Resamples can all stay at one of several maxima, or on an edge, so keep the wider intervals.
@@ -115,7 +115,10 @@ def _refits(
     return draws
 
 
-def _summarised(whole: Estimates, draws: Floats) -> Estimates:
+def _summarised(whole: Estimates, draws: Floats, df: float) -> Estimates:
+    """With few clusters, the percentiles lie as far out as Student's quantile (Hesterberg 2015)."""
+    tail = NormalDist().cdf(-critical(df))
+    least = math.ceil(round(1 / max(tail, 1e-12) - 1, 6))  # The extremes of fewer cover too little.
     values, failed, short = {}, [], 0
     for (name, estimate), column in zip(whole.values.items(), draws.T, strict=True):
         kept = column[np.isfinite(column)]
@@ -131,9 +134,9 @@ def _summarised(whole: Estimates, draws: Floats) -> Estimates:
                 centre = np.median(kept)
                 column[:] = centre + (column - centre) * np.sqrt(1 + allowance / kept.var(ddof=1))
                 kept = column[np.isfinite(column)]
-            ends = np.quantile(kept, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], method="weibull")
+            ends = np.quantile(kept, [tail, 1 - tail], method="weibull")
             values[name] = Estimate(estimate.estimate, float(kept.std(ddof=1)))
-            if len(draws) >= MIN_FOR_INTERVALS:
+            if len(draws) >= least:
                 values[name] = replace(values[name], lower=float(ends[0]), upper=float(ends[1]))
     usable = np.array([value.se is not None for value in values.values()], bool)
     rows = draws[np.isfinite(draws[:, usable]).all(axis=1)]
@@ -149,6 +152,6 @@ def _summarised(whole: Estimates, draws: Floats) -> Estimates:
             f"{listing(failed)}, so there is no interval."
         )
     errors = f"bootstrap, with percentile intervals from {len(draws):,} resamples"
-    if len(draws) < MIN_FOR_INTERVALS:
-        errors = f"bootstrap, from {len(draws)} resamples; an interval needs {MIN_FOR_INTERVALS}"
+    if len(draws) < least:
+        errors = f"bootstrap, from {len(draws)} resamples; an interval needs {least:,}"
     return replace(whole, values=values, covariance=covariance, errors=errors, notes=tuple(notes))

@@ -99,6 +99,20 @@ class GoodnessOfFit:
     p_value: float | None
     test: str = "likelihood ratio"
 
+    @classmethod
+    def wald(cls, statistic: float, df: int, design_df: float) -> GoodnessOfFit:
+        """Return a Wald test, by Hotelling's law if a survey's design gave its covariance."""
+        from scipy.special import chdtrc, fdtrc
+
+        if math.isinf(design_df):
+            return cls(statistic, df, float(chdtrc(df, statistic)), "Wald")
+        spare = design_df - df + 1
+        if spare <= 0 or not df:
+            return cls(statistic, df, None, "Wald")
+        return cls(
+            statistic, df, float(fdtrc(df, spare, statistic * spare / df / design_df)), "Wald"
+        )
+
 
 @dataclass(frozen=True)
 class OtherSolution:

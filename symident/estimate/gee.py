@@ -102,7 +102,10 @@ class Gee(Regression):
         covariance = everyone.covariance(influence) * (1 if root.converged else np.nan)
         errors = "sandwich, with the fitted response model" if fits else "sandwich"
         allowance = heavy_weights.allowance(rare, len(influence))
-        estimates = self._delta(numbers, covariance, errors, heavy_weights.notes(rare), allowance)
+        df = sample.survey.df if sample.survey else np.inf
+        estimates = self._delta(
+            numbers, covariance, errors, heavy_weights.notes(rare), allowance, df=df
+        )
         others = tuple(self._others(equations, law, numbers)) if thorough else ()
         return replace(estimates, converged=root.converged, solutions=others)
 

@@ -146,7 +146,7 @@ class Influence(Weighted):
                 "seen. The influence function does not keep to those limits, and can pass them "
                 "when an event is rare or a weight is large."
             )
-        return self._delta(self._values(means), covariance, errors, notes, allowance)
+        return self._delta(self._values(means), covariance, errors, notes, allowance, df=rows.df)
 
     def _powers(self, term: Term) -> dict[sympy.Expr, float]:
         """Write a term as a product of powers of means, and return each function's power."""

@@ -13,7 +13,7 @@ from itertools import chain, compress, permutations
 
 import numpy as np
 import sympy
-from scipy import linalg, special
+from scipy import linalg
 
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
@@ -106,12 +106,14 @@ class MeanEquations(Weighted):
             coefficients = [scales.get(term, 0.0) for term in self._terms]
             sums[total] = np.outer(coefficients, _within(event, levels, len(first))).ravel()
         covariance = rows.covariance(influence)
-        if not (solution := self._solved(sums, atoms, known, covariance, masses)):
+        if not (solution := self._solved(sums, atoms, known, covariance, masses, rows.df)):
             unsolved = dict.fromkeys(self.numbers, Estimate(np.nan))
             return Estimates(self.method, unsolved, converged=False)
         values, gradients, test = solution
         numbers = dict(zip(self.numbers, zip(values, gradients, strict=True), strict=True))
-        estimates = replace(self._delta(numbers, covariance, "sandwich"), goodness_of_fit=test)
+        estimates = replace(
+            self._delta(numbers, covariance, "sandwich", df=rows.df), goodness_of_fit=test
+        )
         marked = self._understated(gradients, terms, is_seen, cell, rows)
         if not (lacking := list(compress(numbers, marked & np.isfinite(values)))):
             return estimates
@@ -142,6 +144,7 @@ class MeanEquations(Weighted):
         known: Bools,
         covariance: Floats,
         masses: Floats,
+        design_df: float,
     ) -> tuple[Floats, Floats, GoodnessOfFit | None] | None:
         """Return the queries, their gradients in the atoms that are seen, and any test.
 
@@ -182,7 +185,7 @@ class MeanEquations(Weighted):
         free = total[:, known] - total[:, known] @ gain @ binding
         free[np.abs(free) @ spread <= 1e-7 * (np.abs(total[:, known]) @ spread)] = 0
         statistic, df = float(misfit @ weights @ misfit), round(np.trace(weights @ variance))
-        test = GoodnessOfFit(statistic, df, float(special.chdtrc(df, statistic)), "Wald")
+        test = GoodnessOfFit.wald(statistic, df, design_df)
         return np.where(left > 1e-7 * whole, np.nan, values), free, test if df else None
 
     def _is_possible(self, atoms: Floats, known: Bools, normals: Floats, masses: Floats) -> bool:

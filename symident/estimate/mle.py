@@ -11,7 +11,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, islice, starmap
+from itertools import compress, islice
 
 import numpy as np
 
@@ -53,11 +53,13 @@ class _Mode:
     reading: DeltaEstimates
     gap: float
     """How far its mean log likelihood is below the best."""
+    scale: float
+    """The `Uncertainty.scale` of the best."""
 
     @property
     def left(self) -> float:
         """The share of a 5% test's critical value that the gap leaves. Below 0, it is rejected."""
-        return 1 - 2 * max(self.gap, 0) / float(self.uncertainty.units.squares.sum()) / CRITICAL**2
+        return 1 - 2 * max(self.gap, 0) / self.scale / CRITICAL**2
 
 
 class Estimator:
@@ -185,18 +187,22 @@ class Estimator:
                 tops = maxima.maxima(objective, rng, starts=[top.u for top in tops])
             point = tops[0]
             quantities.refine(point.theta)
-            modes = [self._mode(objective, quantities, top, point.log) for top in tops]
-            best = modes[0]
+            best = self._mode(objective, quantities, point)
+            modes = [best, *(self._mode(objective, quantities, top, best) for top in tops[1:])]
             chosen = [list(self.expressions).index(name) for name in self.names]
             failure = diagnostics.failure(best.point, best.uncertainty)
             tested = test and not failure and not self.is_comparison
-            goodness = goodness_of_fit(best.uncertainty, rng) if tested else None
+            goodness = None
+            if tested and not units.survey:
+                goodness = goodness_of_fit(best.uncertainty, rng)
             rivals = _different([mode for mode in modes if mode.left > 0], chosen)[1:]
             if failure:
                 values = dict.fromkeys(self.expressions, Estimate(np.nan))
                 errors, notes = "", [failure]
             else:
                 values, errors, notes = self._intervals(best, rivals, quantities, test)
+            if tested and units.survey:
+                notes.append("There is no test of fit, since it would need independent units.")
             lacking = []
             if test and not failure:
                 marked = few_rows.understated(best.uncertainty, quantities, best.numbers)
@@ -228,7 +234,9 @@ class Estimator:
         regular = not (failure or best.uncertainty.flat.size or objective.has_inequalities)
         return estimates, [mode.point.u for mode in (best, *near)] if regular else []
 
-    def _mode(self, objective: Objective, asked: Quantities, point: Iterate, best: float) -> _Mode:
+    def _mode(
+        self, objective: Objective, asked: Quantities, point: Iterate, best: _Mode | None = None
+    ) -> _Mode:
         uncertainty = Uncertainty(objective, point)
         numbers = asked.at(point.theta)
         reading = self._read(uncertainty, numbers)
@@ -241,7 +249,9 @@ class Estimator:
             # A quantity may be at its extreme on a ridge, and so have no gradient just here.
             there = self._read(nearby, asked.at(nearby.point.theta))
             reading = reading.without(np.isnan(there.values))
-        return _Mode(point, uncertainty, numbers, reading, best - point.log)
+        if best is None:
+            return _Mode(point, uncertainty, numbers, reading, 0.0, uncertainty.scale())
+        return _Mode(point, uncertainty, numbers, reading, best.point.log - point.log, best.scale)
 
     def _read(self, uncertainty: Uncertainty, numbers: Numbers) -> DeltaEstimates:
         plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
@@ -255,9 +265,9 @@ class Estimator:
 
         Each interval spans every point found that a likelihood ratio test would not reject.
         """
-        top = best.uncertainty
+        top, df = best.uncertainty, best.uncertainty.units.df
         weak = top.weak(best.numbers) & ~np.isnan(np.diag(best.reading.covariance))
-        values = self._normal(best.reading, 1.0)
+        values = self._normal(best.reading, 1.0, df)
         notes = list(diagnostics.notes(top, list(self.expressions), best.reading, weak))
         notes += diagnostics.accuracy(top, asked)
         if not widen:
@@ -283,10 +293,10 @@ class Estimator:
         is_regular = not (ways or rivals)
         if not weak.any():
             ways += profiles.skewed_ways(asked, best.reading)
-        stops = [self._normal(mode.reading, mode.left) for mode in rivals]
+        stops = [self._normal(mode.reading, mode.left, df) for mode in rivals]
         for uncertainty, left in (stop for way in ways for stop in profiles.walk(way)):
             reading = self._read(uncertainty, asked.at(uncertainty.point.theta))
-            stops.append(self._normal(reading, left))
+            stops.append(self._normal(reading, left, df))
         if not stops:
             return values, "", notes
         wider = {name: _spanning(values[name], [stop[name] for stop in stops]) for name in values}
@@ -295,12 +305,10 @@ class Estimator:
             return wider, "; the intervals follow the profile likelihood", notes
         return wider, ", widened to profile-likelihood intervals", notes
 
-    def _normal(self, reading: DeltaEstimates, share: float) -> dict[str, Estimate]:
+    def _normal(self, reading: DeltaEstimates, share: float, df: float) -> dict[str, Estimate]:
         """Return normal intervals, from a share of each variance."""
-        pairs = zip(reading.values, share * np.diag(reading.covariance), strict=True)
-        return self._in_range(
-            dict(zip(self.expressions, starmap(Estimate.wald, pairs), strict=True))
-        )
+        parts = zip(self.expressions, reading.values, np.diag(reading.covariance), strict=True)
+        return self._in_range({name: Estimate.wald(x, share * v, df) for name, x, v in parts})
 
     def _in_range(self, values: Mapping[str, Estimate]) -> dict[str, Estimate]:
         entries = dict.fromkeys(self.model.names[len(self.model.named) :], (0.0, 1.0))

@@ -44,18 +44,19 @@ class Units:
     g: Floats
     strata: Ints
     mass: Floats
-    squares: Floats
-    """The sum of the squared sampling weights of the units in each row."""
+    places: Ints
+    """The row that each of those before the merging went into."""
 
     @classmethod
-    def merged(cls, f: Floats, g: Floats, strata: Ints, mass: Floats, squares: Floats) -> "Units":
+    def merged(cls, f: Floats, g: Floats, strata: Ints, mass: Floats) -> "Units":
         table = np.vstack([strata, f, g])
         order = np.lexsort(table[::-1])
         table = table[:, order]
-        first = np.flatnonzero(np.r_[True, (table[:, 1:] != table[:, :-1]).any(axis=0)])
+        is_new = np.r_[True, (table[:, 1:] != table[:, :-1]).any(axis=0)]
+        first, places = np.flatnonzero(is_new), np.empty(len(order), int)
+        places[order] = np.cumsum(is_new) - 1
         f, g = np.split(np.ascontiguousarray(table[1:, first]), 2)
-        sums = (np.add.reduceat(column[order], first) for column in (mass, squares))
-        return cls(f, g, strata[order][first], *sums)
+        return cls(f, g, strata[order][first], np.add.reduceat(mass[order], first), places)
 
     def spans(self) -> Iterator[tuple[int, int]]:
         edges = np.flatnonzero(np.r_[True, np.diff(self.strata) != 0, True]).tolist()
@@ -67,7 +68,8 @@ class PairwiseFit:
     """`open` has a column for each direction in which the pairs say nothing, or theta diverges."""
 
     theta: Floats
-    covariance: Floats
+    influence: Floats
+    """A column for one unit of each row, before the merging."""
     open: Floats
     diverges: bool
 
@@ -125,7 +127,7 @@ def maximise(units: Units) -> PairwiseFit:
             "The method mle forms no pairs, but needs levels or a family for what is unseen."
         )
     scale = np.array([(f.std() * g.std()) or 1.0 for f, g in zip(units.f, units.g, strict=True)])
-    units = Units(units.f / scale[:, None], units.g, units.strata, units.mass, units.squares)
+    units = Units(units.f / scale[:, None], units.g, units.strata, units.mass, units.places)
     start = _start(units) if pairs > 8 * _PARTNERS * len(units.mass) else np.zeros(size)
     total = units.mass.sum() ** 2 - units.mass @ units.mass
 
@@ -140,7 +142,7 @@ def maximise(units: Units) -> PairwiseFit:
     influence = ascent.basis @ (ascent.basis.T @ ascent.top.shares)
     return PairwiseFit(
         (ascent.top.theta + ascent.step) / scale,
-        (influence * units.squares) @ influence.T / np.outer(scale, scale),
+        influence[:, units.places] / scale[:, None],
         (ascent.step[:, None] if ascent.diverges else ascent.silent) / scale[:, None],
         ascent.diverges,
     )

@@ -79,7 +79,7 @@ class Pairwise(Weighted):
         if len(rows) < 2:
             raise InputError(f"Fewer than two distinct rows have all of {listing(names)} seen.")
         (f, g), strata = self._factors(rows.values, len(rows)), rows.cells(self.strata)
-        fitted = pairs.maximise(pairs.Units.merged(f, g, strata, rows.shares, rows.squares))
+        fitted = pairs.maximise(pairs.Units.merged(f, g, strata, rows.shares))
         if fitted.diverges:
             raise self._separation(rows, f * g, fitted.open[:, 0])
 
@@ -96,7 +96,8 @@ class Pairwise(Weighted):
         if self._lists_coefficients:
             for term, c in zip(self.terms, np.eye(len(f)), strict=True):
                 values[f"logOR.{write(term)}"] = contrast(c)
-        return self._delta(values, fitted.covariance, "U-statistic sandwich")
+        covariance = rows.covariance(fitted.influence)
+        return self._delta(values, covariance, "U-statistic sandwich", df=rows.df)
 
     def _factors(self, values: Columns, size: int) -> Floats:
         """Return f and g, each with a line for each term."""

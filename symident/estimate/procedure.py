@@ -103,7 +103,7 @@ class Procedure:
             {name: result.verdict for name, result in self.results.items()},
             patterns(self.spec, sample),
             comparison,
-            errors=estimates.errors,
+            errors=_with_design(estimates.errors, sample),
             log_likelihood=estimates.log_likelihood,
             converged=estimates.converged,
             goodness_of_fit=estimates.goodness_of_fit,
@@ -287,6 +287,10 @@ class Procedure:
 
 _question = lru_cache(maxsize=64)(Question.read)
 """Repeated fits of one model, as in a simulation, read it once."""
+
+
+def _with_design(errors: str, sample: Sample) -> str:
+    return f"{errors}; by the design, {sample.survey.text}" if errors and sample.survey else errors
 
 
 def _listed(queries: Sequence[Query]) -> str:

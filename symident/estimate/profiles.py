@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symident.estimate.estimates import CRITICAL
+from symident.estimate.estimates import CRITICAL, critical
 from symident.estimate.maximization import maximize
 from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature.quantities import Quantities
@@ -76,18 +76,21 @@ class Profiles:
         nodes = whole.likelihood.model.spec.nodes
         if all(nodes[name].levels for name in whole.likelihood.completions.hidden):
             return
-        information = top.curvatures / top.units.squares.sum()
-        if not information.size or information[0] > _AMPLE:
+        if not top.curvatures.size:
             return
         direction, errors = top.steep[:, 0], np.sqrt(np.diag(reading.covariance))
+        information = top.curvatures[0] / top.scale(direction)
+        if information > _AMPLE:
+            return
+        errors *= critical(top.units.df) / CRITICAL
         held = -top.point.hessian @ direction
         objective = replace(whole, held=held)
         for sign in (1, -1):
-            start = top.point.u + sign * CRITICAL * direction / np.sqrt(information[0])
+            start = top.point.u + sign * CRITICAL * direction / np.sqrt(information)
             end = maximize(objective, start, self.level, 1e-6, settled=True, most=20)
             if end is not None:
                 moves = np.abs(asked.at(end.theta).values - reading.values)
-                if not (moves > _SHORT * self._root(end.log) * errors).any():
+                if not (moves > _SHORT * self._root(end.log, end.u) * errors).any():
                     continue
             yield from self._entered(held, direction, (sign,))
 
@@ -108,7 +111,7 @@ class Profiles:
         step = min(way.distance, 0.2)
         for _ in range(_MOST_STOPS):
             point = maximize(objective, u + move, self.level, 1e-10, settled=True, most=60)
-            root = self._root(point.log) if point else np.inf
+            root = self._root(point.log, point.u) if point else np.inf
             if point is None or root > min(last + 2 * _STRIDE, CRITICAL + 0.01):
                 aim = min(last + _STRIDE, CRITICAL)
                 share = float(np.clip((aim - last) / (root - last), 0.2, 0.95))
@@ -150,8 +153,9 @@ class Profiles:
         if not self.objective.is_inside(u):
             return np.inf
         log = self.objective.log(space.theta(u)[0], self.level)
-        return self._root(log) if np.isfinite(log) else np.inf
+        return self._root(log, u) if np.isfinite(log) else np.inf
 
-    def _root(self, log: float) -> float:
+    def _root(self, log: float, u: Floats) -> float:
         """Return the root of the statistic. With weights, the sample has its effective size."""
-        return float(np.sqrt(2 * max(self.top.point.log - log, 0) / self.top.units.squares.sum()))
+        top = self.top.point
+        return float(np.sqrt(2 * max(top.log - log, 0) / self.top.scale(u - top.u)))

@@ -5,10 +5,12 @@ equally good fits, or the way out to a boundary. A quantity that does not move a
 usual standard error, even if the parameters that it is made of have none.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from symident.estimate.estimates import CRITICAL, critical
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import FLAT, Iterate, Objective, principal_axes, tangent
 from symident.law.quadrature.likelihood import Likelihood
@@ -73,6 +75,30 @@ class Uncertainty:
     def scores(self) -> Floats:
         """Each unit's score in the directions that have information, a column for each unit."""
         return self.objective.scores(self.point, self.steep)
+
+    def scale(self, move: Floats | None = None) -> float:
+        """Return what twice a fall in the mean log likelihood is divided by, for a test.
+
+        That is one over the effective size. In a survey, it takes in the design effect of the
+        scores along a move (Rao and Scott 1984), or near a boundary the largest along any axis, and
+        the excess of Student's quantile over the normal one.
+        """
+        plain = float(self.units.squares.sum())
+        if self.units.survey is None:
+            return plain
+        design, simple = self._score_covariances
+        axes = np.eye(len(design))
+        if move is not None and not (self.flat.size or self.edges):
+            axes = (move @ self.point.hessian @ self.steep / self.curvatures)[None]
+        effects = (axes @ design * axes).sum(axis=1) / (axes @ simple * axes).sum(axis=1)
+        effect = float(np.nan_to_num(effects).max(initial=1.0))
+        return plain * effect * (critical(self.units.df) / CRITICAL) ** 2
+
+    @cached_property
+    def _score_covariances(self) -> tuple[Floats, Floats]:
+        """That of the mean score by the design, and if the units were independent."""
+        scores = self.scores
+        return self.units.covariance(scores), (scores * self.units.squares) @ scores.T
 
     def along_ridge(self) -> "Uncertainty | None":
         """Return the same at an equally good fit a short step away, if one is found."""

@@ -45,10 +45,13 @@ class Weighted(ABC):
         errors: str,
         notes: Iterable[str] = (),
         allowance: Floats | float = 0.0,
+        *,
+        df: float,
     ) -> Estimates:
         """Return estimates from each one's value and gradient. NaN stays with its estimate.
 
-        `allowance` is a part of the covariance that the sample's spread does not show.
+        `allowance` is a part of the covariance that the sample's spread does not show, and `df`
+        is that of the rows.
         """
         point = np.array([value for value, _ in numbers.values()], float)
         gradients = np.reshape([d for _, d in numbers.values()], (len(point), len(covariance)))
@@ -56,7 +59,8 @@ class Weighted(ABC):
         total = gradients @ (covariance + allowance) @ gradients.T
         added = (gradients @ np.broadcast_to(allowance, covariance.shape) * gradients).sum(axis=1)
         values = {}
-        for name, estimate in zip(numbers, map(Estimate.wald, point, np.diag(total)), strict=True):
+        for name, value, variance in zip(numbers, point, np.diag(total), strict=True):
+            estimate = Estimate.wald(value, variance, df)
             expr = self.numbers.get(name)
             values[name] = in_range(estimate, expr, self.ranges.get(name))
             # No spread in the sample, as when an event never occurs, is no sign of certainty.

@@ -222,7 +222,7 @@ def test_an_interval_stops_at_an_inequality_however_it_is_written():
 def test_resamples_that_all_stay_on_an_edge_give_no_interval():
     whole = Estimates("mle", {"m": Estimate(-1e-9, None, -0.04, 0.0)})
     draws = -1e-9 * np.linspace(1, 2, 40)[:, None]
-    assert bootstrap._summarised(whole, draws).values["m"] == Estimate(-1e-9)
+    assert bootstrap._summarised(whole, draws, np.inf).values["m"] == Estimate(-1e-9)
 
 
 @pytest.mark.parametrize(
