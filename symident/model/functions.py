@@ -35,10 +35,11 @@ class expit(_Symmetric):
 class Phi(_Symmetric):
     @classmethod
     def eval(cls, x: sympy.Expr) -> sympy.Expr | None:
-        return sympy.S.Half if x.is_zero else None
+        return sympy.S.Half if x.is_number and x.is_zero else None
 
     def fdiff(self, argindex: int = 1) -> sympy.Expr:
-        return dnorm(self.args[0])
+        x = self.args[0]  # Evaluating exp would ask many questions about each factor of a product.
+        return sympy.Mul(sympy.exp(-(x**2) / 2, evaluate=x.is_number), dnorm(sympy.S.Zero))
 
 
 class probit(sympy.Function):  # type: ignore[misc]

@@ -6,7 +6,9 @@ the parameters by each predictor's design matrix. So a logistic regression costs
 however many terms it has. No code is generated from the user's text.
 """
 
+import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,8 @@ log_cloglog, log_survival = sympy.Function("log_cloglog"), sympy.Function("log_s
 """The logarithms of 1 - exp(-exp(x)) and of exp(-exp(x))."""
 
 _LINKS = ("expit", "Phi", "log_expit", "log_Phi", "log_cloglog", "log_survival")
+_SMALL = 10_000
+"""The predictors times parameters times rows below which numpy's calls cost more than its sums."""
 
 
 class Formula:
@@ -165,26 +169,43 @@ class BoundFormula:
                 known.append(detail(*(known[k] for k in args)))
             else:
                 known.append(jets.apply(detail, [Jet(known[k], {}, {}) for k in args]).value)
-        self._known = [Jet(value, {}, {}) for value in known]
+        self._known = [Jet(_plain(value), {}, {}) for value in known]
+        self._is_array = any(np.ndim(x) for x in known if np.size(x)) or bool(formula.predictors)
         self.designs = []
         for _, _, columns in formula.predictors:
             design = np.empty((len(columns), max(np.size(known[k]) for k in columns)))
             for row, k in zip(design, columns, strict=True):
                 row[:] = known[k]
             self.designs.append(design)
+        self._factors = [design[:, 0] if design.shape[1] == 1 else design for design in self.designs]
+        self.rows = max((np.size(value) for value in known), default=1)
+
+    @cached_property
+    def stacked(self) -> Floats | None:
+        """The designs as one array over parameters, predictors and rows, if that is small."""
+        shape = len(self.formula.parameters), len(self.designs), self.rows
+        if not 0 < math.prod(shape) <= _SMALL:
+            return None
+        stacked = np.zeros(shape)
+        for p, (slots, design) in enumerate(zip(self.formula.slots, self.designs, strict=True)):
+            stacked[slots, p] = design
+        return stacked
 
     def at(self, theta: Floats, derivatives: bool = True) -> "FormulaAt":
         formula, results = self.formula, list(self._known)
         for place, (kind, detail, args) in enumerate(formula.steps):
             if kind == "predictor":
                 offset, parameters, _ = formula.predictors[detail]
-                value = theta[parameters] @ self.designs[detail] + results[offset].value
+                value = theta[parameters] @ self._factors[detail] + results[offset].value
                 unit: dict[int, Any] = {detail: 1.0} if derivatives else {}
                 results[place] = Jet(value, unit, {})
             elif formula.varies[place]:
                 results[place] = jets.apply(detail, [results[k] for k in args])
         links = {p: partial for k in formula.links for p, partial in results[k].gradient.items()}
-        return FormulaAt(self, results[formula.last], links)
+        jet = results[formula.last]
+        if self._is_array:
+            jet = Jet(np.atleast_1d(jet.value), jet.gradient, jet.hessian)
+        return FormulaAt(self, jet, links)
 
 
 class FormulaAt:
@@ -192,7 +213,7 @@ class FormulaAt:
 
     def __init__(self, bound: BoundFormula, jet: Jet[Floats], links: Mapping[int, Floats]) -> None:
         """`links` has the derivative of a log odds or a probit in each predictor that it holds."""
-        self._links = links
+        self._bound, self._links = bound, links
         self._designs, self._slots, self._jet = bound.designs, bound.formula.slots, jet
         self.parameters = bound.formula.parameters
         self.value: Floats = jet.value
@@ -207,6 +228,11 @@ class FormulaAt:
 
     def curvature(self, weights: Floats) -> Floats:
         """Return the weighted sum of the rows' Hessians."""
+        if (stacked := self._stacked(weights)) is not None:
+            seconds = np.zeros((stacked.shape[1], *stacked.shape[1:]))
+            for (p, q), second in self._hessian.items():
+                seconds[p, q] = seconds[q, p] = second
+            return _crossed(np.einsum("pqn,kqn->kpn", seconds * weights, stacked), stacked)
         total = np.zeros((len(self.parameters),) * 2)
         for (p, q), second in self._hessian.items():
             block = self._cross(p, q, weights * second)
@@ -217,13 +243,23 @@ class FormulaAt:
 
     def metric(self, weights: Floats, least: float) -> Floats:
         """Return the design's cross products, times each predictor's mean curvature or `least`."""
+        sizes, mass = np.zeros(len(self._slots)), weights.sum()
+        for p in range(len(sizes)):
+            if mass and (p, p) in self._hessian:
+                second = abs(self._hessian[p, p])
+                second = weights @ second / mass if np.ndim(second) else second
+                floor = least and least * np.mean(np.square(self._links.get(p, 1.0)))
+                sizes[p] = max(second, floor)
+        if (stacked := self._stacked(weights)) is not None:
+            return _crossed(stacked * (sizes[:, None] * weights), stacked)
         total = np.zeros((len(self.parameters),) * 2)
         for p, slots in enumerate(self._slots):
-            if (p, p) in self._hessian and weights.any():
-                second = (weights * np.abs(self._hessian[p, p])).sum() / weights.sum()
-                floor = least * np.mean(np.square(self._links.get(p, 1.0)))
-                total[slots[:, None], slots] += max(second, floor) * self._cross(p, p, weights)
+            if sizes[p]:
+                total[slots[:, None], slots] += sizes[p] * self._cross(p, p, weights)
         return total
+
+    def _stacked(self, weights: Floats) -> Floats | None:
+        return self._bound.stacked if len(weights) == self._bound.rows else None
 
     def _cross(self, p: int, q: int, weights: Floats) -> Floats:
         left, right = self._designs[p], self._designs[q]
@@ -232,6 +268,15 @@ class FormulaAt:
         if left.shape[1] == 1:
             return left * (right @ weights)
         return (left @ weights)[:, None] * right.T
+
+
+def _plain(value: Floats) -> Floats:
+    """Return an array of one number as that number, whose arithmetic is ten times as fast."""
+    return np.ravel(value)[0] if np.shape(value) == (1,) else value
+
+
+def _crossed(left: Floats, right: Floats) -> Floats:
+    return left.reshape(len(left), -1) @ right.reshape(len(right), -1).T
 
 
 def _level_value(position: Floats, *values: Floats) -> Floats:

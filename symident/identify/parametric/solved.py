@@ -83,12 +83,14 @@ class EquationPool:
         """Return only what is read once the terms in some parameters are passed over."""
         return self._named(self._equations(block, frozenset(known) & block.parameters)[0], block)
 
-    def in_slices(self, block: Block, known: Collection[sympy.Symbol]) -> list[NamedEquation]:
-        """Return what slices add, if the block cannot be read as a whole."""
+    def in_slices(
+        self, block: Block, known: Collection[sympy.Symbol], most: int
+    ) -> list[NamedEquation]:
+        """Return what slices with at `most` so many changes add, if a block cannot be read whole."""
         passed = frozenset(known) & block.parameters
         if self._equations(block, passed)[1]:
             return []
-        return self._named(self._in_slices(block, passed), block)
+        return self._named((e for k in range(most + 1) for e in self._in_slices(block, passed, k)), block)
 
     def short(self, block: Block, known: Collection[sympy.Symbol]) -> list[NamedEquation]:
         """Return the same, less the long equations that sum over every node."""
@@ -175,10 +177,11 @@ class SolvedSystem:
             self._solve()
         self.blocks, self._read = blocks, pool.past if in_turn else pool.of
         self._solve()
-        if not self.reaches_goals:
-            self._is_thorough = True
-            with contextlib.suppress(UnsettledError):
-                self._solve()
+        with contextlib.suppress(UnsettledError):
+            for self._changed in (1, 2):  # Slices with two changes are many, and seldom needed.
+                if not self.reaches_goals:
+                    self._is_thorough = True
+                    self._solve()
 
     @property
     def reaches_goals(self) -> bool:
@@ -395,7 +398,7 @@ class SolvedSystem:
         tracked = budget.track("Deriving the equations", blocks)
         readings = dict.fromkeys(each for block in tracked for each in self._read(block, solved))
         for block in blocks if self._is_thorough else ():
-            readings |= dict.fromkeys(self.pool.in_slices(block, solved))
+            readings |= dict.fromkeys(self.pool.in_slices(block, solved, self._changed))
         unsolved = (each for each in readings if not symbols_in(each.equation.expr) <= solved)
         as_first_read = (self.used.get(each.symbol, each) for each in unsolved)
         return sorted(as_first_read, key=lambda reading: reading.size)

@@ -107,8 +107,11 @@ def equations(block: Block, known: Collection[sympy.Symbol] = ()) -> tuple[list[
     return [e for e in readings if not symbols_in(e.expr).isdisjoint(unknown)], complete
 
 
-def in_slices(block: Block, known: Collection[sympy.Symbol] = ()) -> list[Equation]:
-    """Return what a block determines as a function of one variable at a time."""
+def in_slices(block: Block, known: Collection[sympy.Symbol], changes: int) -> list[Equation]:
+    """Return what a block determines as a function of one variable at a time.
+
+    In each slice, just so many of the other nodes are off their first values.
+    """
     unknown = block.parameters - set(known)
     ranging = [*dict.fromkeys(block.variables.values())]
     outcomes = [name for name in ranging if name in block.joint.spec.distributions]
@@ -117,6 +120,8 @@ def in_slices(block: Block, known: Collection[sympy.Symbol] = ()) -> list[Equati
     for kept in choices:
         scopes = [scope for scope in block.free_in if scope >= kept]
         for piece in slices(block, kept, _MOST_SLICES // len(choices)):
+            if len(piece.changed) != changes:
+                continue
             outside = [[n] for n in piece.changed if not any(n in scope for scope in scopes)]
             for moved in outside if scopes else [[]]:
                 readings += _Contrast(block, piece.cell, moved, unknown, piece).equations()

@@ -10,7 +10,7 @@ from sympy.polys.matrices import DomainMatrix
 
 from symident.errors import InputError, LimitError
 from symident.model.families.discrete import bernoulli
-from symident.model.families.distribution import Arguments, Distribution, Floats, Powers, stats
+from symident.model.families.distribution import Arguments, Distribution, Floats, Powers, special, stats
 from symident.model.functions import complement, indicator
 
 MAX_DIMENSION = 30
@@ -92,10 +92,10 @@ def log_normal(meanlog: Expr, var: Expr) -> Distribution:
         [mean],
         of_log.positive,
         kind="positive",
-        quantile=lambda u, a: [np.exp(a["meanlog"] + stats().norm.ppf(u[0]) * a["var"] ** 0.5)],
+        quantile=lambda u, a: [np.exp(a["meanlog"] + special().ndtri(u[0]) * a["var"] ** 0.5)],
         from_normal=lambda u: [sympy.exp(meanlog + sympy.sqrt(var) * u[0])],
         variance=[mean**2 * (sympy.exp(var) - 1)],
-        cdf=lambda x, a: stats().norm.cdf((np.log(x) - a["meanlog"]) / a["var"] ** 0.5),
+        cdf=lambda x, a: special().ndtr((np.log(x) - a["meanlog"]) / a["var"] ** 0.5),
     )
 
 
@@ -161,7 +161,7 @@ def normal(mean: Expr, var: Expr | None = None, sd: Expr | None = None) -> Distr
         {"the variance": var} if sd is None else {"the standard deviation": sd},
         kind="real",
         quantile=lambda u, a: [
-            a["mean"] + stats().norm.ppf(u[0]) * (a["sd"] if "sd" in a else a["var"] ** 0.5)
+            a["mean"] + special().ndtri(u[0]) * (a["sd"] if "sd" in a else a["var"] ** 0.5)
         ],
         normal=True,
         from_normal=lambda u: [mean + (sympy.sqrt(var) if sd is None else sd) * u[0]],
@@ -213,7 +213,7 @@ def multivariate_normal(mean: Sequence[Expr], cov: Sequence[Sequence[Expr]]) -> 
             for i in range(size)
         ]
         roots = np.linalg.cholesky(np.moveaxis(np.array(entries), -1, 0))
-        shifts = np.einsum("nij,jn->in", roots, stats().norm.ppf(u))
+        shifts = np.einsum("nij,jn->in", roots, special().ndtri(u))
         return [a[f"mean[{i + 1}]"] + shifts[i] for i in range(size)]
 
     return Distribution(

@@ -138,6 +138,11 @@ class Distribution:
         return not any(base == 0 or (base * power).has(S.NaN, sympy.zoo) for base, power in factors)
 
 
+def special() -> ModuleType:
+    """Return scipy.special, which a check without simulation does not need."""
+    return import_module("scipy.special")
+
+
 def stats() -> ModuleType:
     """Return scipy.stats, which is slow to load."""
     return import_module("scipy.stats")
