@@ -15,7 +15,7 @@ from symident.estimate.rows import inverse
 from symident.estimate.space import known_values
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model import independence
-from symident.model.constructs import used
+from symident.model.constructs import Construct, used
 from symident.model.functions import Phi, expit
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
@@ -35,6 +35,32 @@ def identified(spec: Spec) -> set[str]:
         for name in spec.distributions
         if _is_given_by_complete_cases(spec, name) and _is_regression(model, name)
         for k in model.owners[name]
+    }
+
+
+def of_target_law(spec: Spec) -> set[str]:
+    """Return the named parameters that the law of the variables gives, however that was found."""
+    if spec.known or used(spec) & ~Construct.RESTRICTION:
+        return set()
+    model, others = numeric(spec), {*spec.latents, *spec.indicators}
+    return {
+        model.names[k]
+        for name in spec.distributions
+        if others.isdisjoint((name, *model.parents[name])) and _is_regression(model, name)
+        for k in model.owners[name]
+    }
+
+
+def always_seen_entries(spec: Spec) -> set[str]:
+    """Return the entries of each table whose node and parents are always seen: frequencies."""
+    if used(spec):
+        return set()
+    model, hidden = numeric(spec), {*spec.latents, *spec.indicator_of, *spec.with_zeros}
+    return {
+        model.names[k]
+        for table in model.tables
+        if hidden.isdisjoint((table.node.name, *table.node.parents))
+        for k in table.parameters
     }
 
 

@@ -1,7 +1,8 @@
 """Ask the checker before estimating. A verdict is kept, so that a second fit does not ask again."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from symident import budget
 from symident.errors import InputError, LimitError
@@ -59,6 +60,8 @@ class Precheck:
         spec, model = self.spec, numeric(self.spec)
         if name in self.coefficients:
             return Result(name, Verdict.GENERIC, "")
+        if name in self._frequencies:
+            return Result(name, Verdict.IDENTIFIED, "")
         is_latent = name not in spec.parameters and any(
             model.names[k] == name
             for node, positions in model.owners.items()
@@ -85,6 +88,16 @@ class Precheck:
         if query in self._results or self._is_read_off(query):
             return self._check(query)
         return _check(self.question, query, self._seconds * _UNASKED_SHARE)
+
+    def follow_from_target(self, names: Iterable[str]) -> bool:
+        """Say whether a named mechanism identifies the target law, and that law some parameters."""
+        if not (self.spec.mechanism and coefficients.of_target_law(self.spec).issuperset(names)):
+            return False
+        return self.glance(self.read("target")).verdict == Verdict.IDENTIFIED
+
+    @cached_property
+    def _frequencies(self) -> set[str]:
+        return set() if self.question.using else coefficients.always_seen_entries(self.spec)
 
     def _check(self, query: Query) -> Result:
         """Once one check has run out of time, the others get a tenth as long."""

@@ -233,7 +233,7 @@ class Procedure:
     def _beside(self, names: list[str]) -> list[str]:
         """Return those of the named parameters that nobody asked for that can be shown too."""
         plain = [name for name in names if name in self.precheck.coefficients]
-        if plain == names:
+        if plain == names or self.precheck.follow_from_target(names):
             return names
         result = self.precheck.glance(self.precheck.read("parameters"))
         if result.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC):

@@ -38,8 +38,7 @@ class Phi(_Symmetric):
         return sympy.S.Half if x.is_number and x.is_zero else None
 
     def fdiff(self, argindex: int = 1) -> sympy.Expr:
-        x = self.args[0]  # Evaluating exp would ask many questions about each factor of a product.
-        return sympy.Mul(sympy.exp(-(x**2) / 2, evaluate=x.is_number), dnorm(sympy.S.Zero))
+        return dnorm(self.args[0])
 
 
 class probit(sympy.Function):  # type: ignore[misc]

@@ -177,7 +177,9 @@ class BoundFormula:
             for row, k in zip(design, columns, strict=True):
                 row[:] = known[k]
             self.designs.append(design)
-        self._factors = [design[:, 0] if design.shape[1] == 1 else design for design in self.designs]
+        self._factors = [
+            design[:, 0] if design.shape[1] == 1 else design for design in self.designs
+        ]
         self.rows = max((np.size(value) for value in known), default=1)
 
     @cached_property

@@ -28,7 +28,7 @@ from symident.identify.parametric.solver import (
 from symident.law.closed_form import kinks
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.domain import Values, enclosed
-from symident.law.closed_form.equations import Equation, equations, in_slices
+from symident.law.closed_form.equations import Equation, equations, in_slice, sliced
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.samples import Sampler
 from symident.model.functions import write
@@ -69,7 +69,8 @@ class EquationPool:
         self.joint, self._point = joint, point
         self.by_expr: dict[sympy.Expr, NamedEquation] = {}
         self._goals: dict[sympy.Expr, sympy.Symbol] = {}
-        self._equations, self._in_slices = cache(equations), cache(in_slices)
+        self._equations, self._in_slice = cache(equations), cache(in_slice)
+        self._slices = cache(sliced)
         self._taken = {s.name for s in joint.declared}
         self._counts: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
 
@@ -84,13 +85,13 @@ class EquationPool:
         return self._named(self._equations(block, frozenset(known) & block.parameters)[0], block)
 
     def in_slices(
-        self, block: Block, known: Collection[sympy.Symbol], most: int
-    ) -> list[NamedEquation]:
-        """Return what slices with at `most` so many changes add, if a block cannot be read whole."""
+        self, block: Block, known: Collection[sympy.Symbol]
+    ) -> Iterator[list[NamedEquation]]:
+        """Yield what each slice adds, if the block cannot be read as a whole."""
         passed = frozenset(known) & block.parameters
-        if self._equations(block, passed)[1]:
-            return []
-        return self._named((e for k in range(most + 1) for e in self._in_slices(block, passed, k)), block)
+        if not self._equations(block, passed)[1]:
+            for piece, moved in self._slices(block):
+                yield self._named(self._in_slice(block, passed, piece, moved), block)
 
     def short(self, block: Block, known: Collection[sympy.Symbol]) -> list[NamedEquation]:
         """Return the same, less the long equations that sum over every node."""
@@ -169,7 +170,9 @@ class SolvedSystem:
             self.margins = list(start.margins)
             self.refuting, self.between_roots = list(start.refuting), set(start.between_roots)
             self.state = Branch(start.state.values | self.state.values, steps=start.state.steps)
-        self._is_thorough = False
+        self._is_thorough = self._has_spared = False
+        self._is_sparing = True
+        """Whether slices are read only until the equations have full rank."""
         by_size = sorted(blocks, key=lambda block: len(block.parameters)) if in_turn else []
         stages = [by_size[:count] for count in range(1, len(by_size))] or _stages(blocks)
         self._read = pool.past if in_turn else pool.short
@@ -177,10 +180,12 @@ class SolvedSystem:
             self._solve()
         self.blocks, self._read = blocks, pool.past if in_turn else pool.of
         self._solve()
-        with contextlib.suppress(UnsettledError):
-            for self._changed in (1, 2):  # Slices with two changes are many, and seldom needed.
-                if not self.reaches_goals:
-                    self._is_thorough = True
+        if not self.reaches_goals:
+            self._is_thorough = True
+            with contextlib.suppress(UnsettledError):
+                self._solve()
+                if self._has_spared and not self.reaches_goals:
+                    self._is_sparing = False
                     self._solve()
 
     @property
@@ -397,11 +402,28 @@ class SolvedSystem:
         blocks = [*distinct.values()]
         tracked = budget.track("Deriving the equations", blocks)
         readings = dict.fromkeys(each for block in tracked for each in self._read(block, solved))
-        for block in blocks if self._is_thorough else ():
-            readings |= dict.fromkeys(self.pool.in_slices(block, solved, self._changed))
+        if self._is_thorough:
+            readings |= dict.fromkeys(self._from_slices(blocks, [*readings]))
         unsolved = (each for each in readings if not symbols_in(each.equation.expr) <= solved)
         as_first_read = (self.used.get(each.symbol, each) for each in unsolved)
         return sorted(as_first_read, key=lambda reading: reading.size)
+
+    def _from_slices(
+        self, blocks: list[Block], read: list[NamedEquation]
+    ) -> Iterator[NamedEquation]:
+        """Yield what slices add to the equations that were `read` whole."""
+        solved, span = self.state.values.keys(), Span()
+        size = len({s for block in blocks for s in block.parameters} - solved)
+        for each in read:
+            self.raises(span, each.equation.expr)
+        for block in blocks:
+            for readings in self.pool.in_slices(block, solved):
+                yield from readings
+                for each in readings if self._is_sparing else ():
+                    self.raises(span, each.equation.expr)
+                if self._is_sparing and len(span) == size:
+                    self._has_spared = True
+                    return
 
     def raises(self, span: Span, expr: sympy.Expr) -> bool:
         """Add a gradient in the unsolved parameters to a span, and say if that raised its rank."""

@@ -107,24 +107,26 @@ def equations(block: Block, known: Collection[sympy.Symbol] = ()) -> tuple[list[
     return [e for e in readings if not symbols_in(e.expr).isdisjoint(unknown)], complete
 
 
-def in_slices(block: Block, known: Collection[sympy.Symbol], changes: int) -> list[Equation]:
-    """Return what a block determines as a function of one variable at a time.
-
-    In each slice, just so many of the other nodes are off their first values.
-    """
-    unknown = block.parameters - set(known)
+def sliced(block: Block) -> list[tuple[Slice, tuple[str, ...]]]:
+    """Return a block's functions of one variable, each with the nodes of a difference to take."""
     ranging = [*dict.fromkeys(block.variables.values())]
     outcomes = [name for name in ranging if name in block.joint.spec.distributions]
     choices = [{name} for name in outcomes] or [*({name} for name in ranging), set()]
-    readings: list[Equation] = []
+    found: list[tuple[Slice, tuple[str, ...]]] = []
     for kept in choices:
         scopes = [scope for scope in block.free_in if scope >= kept]
         for piece in slices(block, kept, _MOST_SLICES // len(choices)):
-            if len(piece.changed) != changes:
-                continue
-            outside = [[n] for n in piece.changed if not any(n in scope for scope in scopes)]
-            for moved in outside if scopes else [[]]:
-                readings += _Contrast(block, piece.cell, moved, unknown, piece).equations()
+            outside = [(n,) for n in piece.changed if not any(n in scope for scope in scopes)]
+            found += [(piece, moved) for moved in outside] if scopes else [(piece, ())]
+    return found
+
+
+def in_slice(
+    block: Block, known: Collection[sympy.Symbol], piece: Slice, moved: tuple[str, ...]
+) -> list[Equation]:
+    """Return what one of those determines."""
+    unknown = block.parameters - set(known)
+    readings = _Contrast(block, piece.cell, [*moved], unknown, piece).equations()
     return [e for e in readings if not symbols_in(e.expr).isdisjoint(unknown)]
 
 

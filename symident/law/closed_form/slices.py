@@ -26,7 +26,7 @@ class Slice(NamedTuple):
     cell: tuple[Case, ...]
     marks: Marks
     region: Region
-    changed: list[str]
+    changed: tuple[str, ...]
     """The nodes that are off their first values."""
 
 
@@ -40,10 +40,14 @@ def slices(block: Block, kept: Collection[str], most: int) -> list[Slice]:
         singles = ({name: k} for name in held for k in (1, 2, 3))
         pairs = (dict.fromkeys(pair, 1) for pair in itertools.combinations(held, 2))
         for steps in itertools.islice([{}, *singles, *pairs], most):
-            if len(changed := [*dict.fromkeys([*off, *steps])]) <= 2:
+            if len(changed := tuple(dict.fromkeys([*off, *steps]))) <= 2:
                 marks = tuple((name, steps.get(name, 0)) for name in held)
                 found += [Slice(cell, marks, region, changed) for region in regions]
-    return sorted(found, key=lambda each: len(each.changed))[:most]
+    return sorted(found, key=_distance)[:most]
+
+
+def _distance(piece: Slice) -> tuple[int, int]:
+    return len(piece.changed), max([1, *(position for _, position in piece.marks)])
 
 
 def _regions(block: Block) -> list[Region]:

@@ -10,7 +10,14 @@ from sympy.polys.matrices import DomainMatrix
 
 from symident.errors import InputError, LimitError
 from symident.model.families.discrete import bernoulli
-from symident.model.families.distribution import Arguments, Distribution, Floats, Powers, special, stats
+from symident.model.families.distribution import (
+    Arguments,
+    Distribution,
+    Floats,
+    Powers,
+    special,
+    stats,
+)
 from symident.model.functions import complement, indicator
 
 MAX_DIMENSION = 30
