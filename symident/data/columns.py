@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from symident.data.reading import Codes
 from symident.data.table import DataTable, fold
 from symident.errors import InputError, did_you_mean
 from symident.model.names import listing
@@ -146,8 +147,14 @@ class Column:
     def groups(self, what: str) -> Ints:
         """Number the ids, strata or clusters from 0. Spaces around a name do not count."""
         names = pd.Series([show(cell) for cell in self.cells], dtype=object)
-        gaps = self.spread(names.str.lower().isin(MISSING), True)
+        small = names.str.lower()
+        gaps = self.spread(small.isin(MISSING), True)
         self.refuse(gaps, f"and every row needs {what}", "Fill it in.")
+        self.refuse(
+            self.spread(small.duplicated() & ~names.duplicated(), False),
+            "which differs from an earlier value only in letter case",
+            "Spell them alike if they are one, and otherwise rename either.",
+        )
         groups: Ints = self.spread(pd.factorize(names)[0], 0)
         return groups
 
@@ -178,15 +185,28 @@ class Column:
         text = "" if pd.isna(cell) else show(cell)
         label = f" ({self.label(cell)})" if text and self.label(cell) else ""
         holds = f"holds {text[:40]!r}{label}" if text else "is empty"
-        sentences = [f"Column {self.name}, row {self.rows[k]} {holds}, {why}."]
+        sentences = [f"{self._place(self.rows[k], holds)}, {why}."]
         if others:
             sentences.append(f"The same goes for {others:,} more row{'s' if others > 1 else ''}.")
         if advice:
             sentences.append(advice)
         code = " ".join(text.split())
         if coded and code.isprintable() and len(code) <= 40 and self._is_like_code(cell):
-            sentences.append(f'If it means missing, add --na "{self.name}={code}".')
+            visit = self._table.long and self._table.long.visits.get(self.name)
+            name = visit.column if visit else self.name
+            sentences.append(f'If it means missing, add --na "{name}={code}".')
         raise InputError(" ".join(sentences))
+
+    def _place(self, row: int, holds: str) -> str:
+        """Say what a cell holds, by its column and row in the user's own table."""
+        long = self._table.long
+        if long is None:
+            return f"Column {self.name}, row {row} {holds}"
+        visit, source = long.visits.get(self.name), long.rows.at[row, self.name]
+        if visit and not source:
+            unit = f"{long.id} {show(self._table.frame.at[row, long.id])}"
+            return f"{unit}, from row {row}, has no row at {long.time} {visit.time}"
+        return f"Column {visit.column if visit else self.name}, row {source} {holds}"
 
     def _spells(self, cell: object, code: str) -> bool:
         spellings = (fold(cell), fold(self.label(cell) or cell))
@@ -265,6 +285,27 @@ class Column:
             if len(same) == 1:
                 return same[0]
         return math.nan if self.is_missing(text) else None
+
+
+def is_filled(table: DataTable, name: str) -> bool:
+    if table.find(name) is None:
+        return False
+    column = Column(table, name)
+    return not all(map(column.is_missing, column.cells))
+
+
+def named_codes(na: Codes) -> list[tuple[str, str]]:
+    """Return each code for a missing value after its column, which is "" for every column."""
+    if isinstance(na, Mapping):
+        return [(str(name), show(code)) for name in na for code in _listed(na[name])]
+    parts = (show(code).rpartition("=") for code in _listed(na))
+    return [(name, code) for name, _, code in parts]
+
+
+def _listed(codes: object) -> list[object]:
+    if codes is None:
+        return []
+    return list(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes]
 
 
 def answer(cell: object) -> float | None:

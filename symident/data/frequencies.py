@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from symident.data import several
-from symident.data.columns import number
+from symident.data.columns import is_filled, number
 from symident.data.levels import MAX_WHOLE_NUMBERS
-from symident.data.matching import COUNT_NAMES, is_filled
+from symident.data.matching import COUNT_NAMES
 from symident.data.reading import Reading
 from symident.data.sample import SAMPLE_COLUMN, Sample
 from symident.data.table import DataTable, fold
@@ -25,16 +25,19 @@ from symident.numerics.arrays import Floats
 
 def refuse_unnamed_counts(spec: Spec, table: DataTable, sample: Sample, reading: Reading) -> None:
     """Refuse to take each cell of a table for one unit, in a sample with no counts or weights."""
+    if reading.id or reading.cluster:
+        return
     amounts = [name for name in (reading.counts, reading.weights) if name is not None]
     for k, design in enumerate(spec.samples):
         part, own = table.parts[design.name], sample.take(np.asarray(sample.origin == k))
         if (design.sees or design.do) and not any(is_filled(part, name) for name in amounts):
-            others = [part.find(name) for name in (SAMPLE_COLUMN, *spec.nodes, *amounts)]
+            others = [part.find(name) for name in (SAMPLE_COLUMN, *spec.nodes, *reading.of_units)]
             part = replace(part, frame=part.frame.loc[:, ~part.frame.columns.isin(others)])
             with several.blaming(design):
                 _refuse_table(several.view(spec, design), part, own, reading.counts)
     if not (spec.samples or amounts):
-        _refuse_table(spec, table, sample, None)
+        strata = [table.find(name) for name in reading.of_units]
+        _refuse_table(spec, replace(table, frame=table.frame.drop(columns=strata)), sample, None)
 
 
 def _refuse_table(spec: Spec, table: DataTable, sample: Sample, counts: str | None) -> None:

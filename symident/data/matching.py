@@ -5,7 +5,7 @@ error that names its column and row.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from symident.data import missingness, several
-from symident.data.columns import MISSING, Column, show
+from symident.data import long, missingness, several
+from symident.data.columns import MISSING, Column, is_filled, named_codes, show
 from symident.data.files import Source, read_table
 from symident.data.reading import PLAIN, Codes, Reading
 from symident.data.sample import Sample
-from symident.data.strata import read_survey
+from symident.data.strata import read_survey, thin_parts
 from symident.data.survey import Survey
 from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
@@ -36,16 +36,15 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 
 def open_table(spec: Spec, source: Source, reading: Reading = PLAIN) -> DataTable:
     """Read the table that holds a model's data. The result serves as a source, many times."""
-    amounts = reading.columns
     if spec.samples:
-        return several.open_samples(spec, source, amounts)
+        return several.open_samples(spec, source, reading)
     if tables := several.tables_by_name(source):
         raise InputError(
             f"The data are given by sample ({listing(tables)}), but the model has no [[samples]]. "
             "Give one table."
         )
     names = [c for name in spec.variables for c in spec.nodes[name].components]
-    return read_table(source, [*names, *amounts])
+    return long.widened(read_table(source, [*names, *reading.columns]), names, reading)
 
 
 def read_sample(spec: Spec, source: Source, reading: Reading = PLAIN) -> Sample:
@@ -54,7 +53,7 @@ def read_sample(spec: Spec, source: Source, reading: Reading = PLAIN) -> Sample:
     if spec.samples:
         return _read_samples(spec, table, replace(reading, na=_codes_by_sample(table, reading.na)))
     sample = _read(spec, table, reading, bool(reading.strata or reading.cluster))
-    return replace(sample, notes=(*sample.notes, *missingness.check_dropout(spec, sample)))
+    return replace(sample, notes=(*sample.notes, *missingness.check_dropout(spec, sample, table)))
 
 
 def _read(spec: Spec, table: DataTable, reading: Reading, is_survey: bool) -> Sample:
@@ -73,6 +72,8 @@ def _read(spec: Spec, table: DataTable, reading: Reading, is_survey: bool) -> Sa
     if is_survey:
         survey, more = read_survey(table, reading, sample.counts)
         sample, notes = replace(sample, survey=survey), notes + more
+    if not (counts or reading.cluster or table.long):
+        notes += long.repeats_note(table, [*headings, *map(table.find, reading.of_units)])
     for name in table.names:
         if counts is None and name not in headings + extra and fold(name) in COUNT_NAMES:
             notes.append(
@@ -82,14 +83,11 @@ def _read(spec: Spec, table: DataTable, reading: Reading, is_survey: bool) -> Sa
     if not used.all():
         sample, unused = sample.take(used), name_rows(sample.rows[~used])
         notes.append(f"No unit stands behind {unused}: the count or weight is 0.")
-    return replace(sample, notes=(*sample.notes, *notes))
+    return replace(sample, notes=(*sample.notes, *notes, *thin_parts(spec, sample)))
 
 
 def _read_samples(spec: Spec, table: DataTable, reading: Reading) -> Sample:
     """Read each sample by its own columns. Only some need have counts, weights or clusters."""
-    for name in reading.of_units:
-        if not any(part.find(name) for part in table.parts.values()):
-            raise InputError(f"No sample has a column {name}.")
     samples, notes = [], list(table.notes)
     is_survey = bool(reading.strata or reading.cluster)
     for design in spec.samples:
@@ -133,7 +131,7 @@ def _read_design(
 ) -> Sample:
     seen = several.view(spec, design)
     sample = _read(seen, table, reading, is_survey)
-    notes = [*sample.notes, *missingness.check_dropout(seen, sample, must_vary=False)]
+    notes = [*sample.notes, *missingness.check_dropout(seen, sample, table, must_vary=False)]
     values, size, selection = dict(sample.values), len(sample.rows), spec.selection(design)
     for name, level in selection.items():
         if name not in values and table.find(name):
@@ -153,21 +151,13 @@ def _read_design(
     return replace(sample, values=values, notes=tuple(notes))
 
 
-def is_filled(table: DataTable, name: str) -> bool:
-    if table.find(name) is None:
-        return False
-    column = Column(table, name)
-    return not all(map(column.is_missing, column.cells))
-
-
 def _codes_by_sample(table: DataTable, na: Codes) -> list[str]:
     """Return the codes as text, once each column that they name is known to be in some sample."""
     return [f"{column}={code}" if column else code for column, code in _codes(table, na)]
 
 
 def _codes_within(table: DataTable, na: Codes) -> list[str]:
-    parts = ((show(code), show(code).rpartition("=")[0]) for code in _listed(na))
-    return [code for code, column in parts if not column or table.find(column)]
+    return [f"{name}={code}" for name, code in named_codes(na) if not name or table.find(name)]
 
 
 def sample_of(
@@ -237,6 +227,8 @@ def _find_columns(spec: Spec, table: DataTable, taken: list[str]) -> list[str]:
                     f"Column {heading} is a variable, so it cannot be a count or weight."
                 )
             if heading is None or (heading != name and heading in spec.nodes):
+                if hint := long.visit_hint(table, name):
+                    raise InputError(f"The data have no column {name}.{hint}")
                 raise InputError(
                     f"The data have no column {name}.{table.hint(name)} If {variable} was "
                     f"measured, name its column {name}.{missingness.latent_hint(spec, variable)}"
@@ -261,16 +253,8 @@ def _refuse_totals(spec: Spec, table: DataTable) -> None:
 
 def _codes(table: DataTable, na: Codes) -> list[tuple[str | None, str]]:
     """Return each code with its column, or None for every column."""
-    if isinstance(na, Mapping):
-        return [(table.column(c).name, show(code)) for c in na for code in _listed(na[c])]
-    parts = (show(code).rpartition("=") for code in _listed(na))
-    return [(table.column(name).name if name else None, code) for name, _, code in parts]
-
-
-def _listed(codes: object) -> list[object]:
-    if codes is None:
-        return []
-    return list(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes]
+    codes = named_codes(na)
+    return [(c, code) for name, code in codes for c in (table.headings(name) if name else [None])]
 
 
 def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from symident.data.columns import MISSING, Column
+from symident.data.columns import MISSING, Column, show
 from symident.data.sample import Sample
 from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.numerics.arrays import Bools, Floats
+from symident.numerics.arrays import Bools, Floats, Ints
 
 
 class NoIndicatorError(InputError):
@@ -120,7 +120,9 @@ def latent_hint(spec: Spec, name: str) -> str:
     return f' Is {name} latent, and never measured? Only then add latent = ["{name}"] to the model.'
 
 
-def check_dropout(spec: Spec, sample: Sample, must_vary: bool = True) -> list[str]:
+def check_dropout(
+    spec: Spec, sample: Sample, table: DataTable, must_vary: bool = True
+) -> list[str]:
     """Refuse data and a model that disagree on monotone dropout, and return notes.
 
     Unless they `must_vary`, the data may lack patterns that the model has.
@@ -131,11 +133,14 @@ def check_dropout(spec: Spec, sample: Sample, must_vary: bool = True) -> list[st
     for earlier, later in forcing:
         returned = gaps[earlier] & ~gaps[later]
         if returned.any():
+            where = _visits(table, sample.rows[returned], spec.nodes[hidden[later]].components[0])
             raise InputError(
                 f"The model declares monotone dropout, but column {hidden[later]} is seen where "
-                f"{hidden[earlier]} is missing, in {name_rows(sample.rows[returned])}. If units "
+                f"{hidden[earlier]} is missing, in {where}. If units "
                 "can return, the model is another: take `monotone` out, and draw an edge from "
-                f"each indicator to those that it affects, such as {earlier} -> {later}."
+                f"each indicator to those that it affects, such as {earlier} -> {later}. For "
+                "missing at random with gaps, draw the indicators with no edges, and add "
+                'mechanism = "mar". To keep `monotone`, blank every value that follows a gap.'
             )
     if not must_vary or spec.has_other_zeros or spec.is_cut_off:
         return []
@@ -181,6 +186,14 @@ def refuse_zeros(spec: Spec, sample: Sample) -> None:
                         f"since {terms} cannot occur. Correct the data, or what the "
                         f"model says is certain of {name}."
                     )
+
+
+def _visits(table: DataTable, rows: Ints, name: str) -> str:
+    """Name some units' rows. In long data, those are the rows of one visit, with their ids."""
+    if table.long is None:
+        return name_rows(rows)
+    ids = listing(map(show, table.frame.loc[rows, table.long.id]), 4)
+    return f"{name_rows(table.long.rows.loc[rows, table.find(name)])} ({table.long.id} {ids})"
 
 
 def _gaps(values: Floats) -> Bools:

@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from symident.data.columns import Column, show
+from symident.data import long
+from symident.data.columns import Column, is_filled, show
 from symident.data.files import Source, read_table
+from symident.data.reading import Reading
 from symident.data.sample import SAMPLE_COLUMN
 from symident.data.table import DataTable, fold
 from symident.errors import InputError, did_you_mean
@@ -30,23 +32,23 @@ def tables_by_name(source: Source) -> dict[str, Source]:
     return tables
 
 
-def open_samples(spec: Spec, source: Source, amounts: Sequence[str]) -> DataTable:
-    """Return what the samples see in one table, whose `parts` are their own tables.
-
-    `amounts` name the columns of counts and weights.
-    """
+def open_samples(spec: Spec, source: Source, reading: Reading) -> DataTable:
+    """Return what the samples see in one table, whose `parts` are their own tables."""
     if isinstance(source, DataTable) and source.parts:
         return source
     if tables := tables_by_name(source):
-        parts, notes = _from_each(spec, tables, amounts), tuple[str, ...]()
+        parts, notes = _from_each(spec, tables, reading.columns), tuple[str, ...]()
     else:
         names = [c for name in spec.nodes for c in spec.nodes[name].components]
-        whole = read_table(source, [SAMPLE_COLUMN, *names, *amounts])
+        whole = read_table(source, [SAMPLE_COLUMN, *names, *reading.columns])
         parts, notes = _split(spec, whole)
+    for name in reading.columns:
+        if not any(part.find(name) for part in parts.values()):
+            raise InputError(f"No sample has a column {name}.")
     frames, labels = [], dict[str, Mapping[object, str]]()
     for design in spec.samples:
-        part = parts[design.name]
         with blaming(design):
+            part = parts[design.name] = _widened(spec, design, parts[design.name], reading)
             found = {c: heading for c in _columns(spec, design) if (heading := part.find(c))}
             frames.append(pd.DataFrame({c: part.column(c) for c in found}, part.frame.index))
         labels |= {
@@ -90,6 +92,13 @@ def blaming(design: SampleDesign) -> Iterator[None]:
 
 def _columns(spec: Spec, design: SampleDesign) -> list[str]:
     return [c for name in (*design.sees, *design.do) for c in spec.nodes[name].components]
+
+
+def _widened(spec: Spec, design: SampleDesign, table: DataTable, reading: Reading) -> DataTable:
+    """Only some of the samples need be long."""
+    ids, time = (c if c and is_filled(table, c) else None for c in (reading.id, reading.time))
+    names = [*_columns(spec, design), *filter(table.find, spec.selection(design))]
+    return long.widened(table, names, replace(reading, id=ids, time=time))
 
 
 def _stacked(pieces: list[pd.Series], frames: list[pd.DataFrame], name: str) -> pd.Series:

@@ -4,10 +4,16 @@ import numpy as np
 
 from symident.data.columns import Column, show
 from symident.data.reading import Reading
+from symident.data.sample import Sample
 from symident.data.survey import Survey
 from symident.data.table import DataTable, name_rows
 from symident.errors import InputError
+from symident.model.names import listing
+from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
+
+_FEW = 8
+"""With fewer clusters than this behind a mean, the design's interval covers under 90% or so."""
 
 
 def read_survey(table: DataTable, reading: Reading, counts: Floats) -> tuple[Survey, list[str]]:
@@ -41,4 +47,29 @@ def read_survey(table: DataTable, reading: Reading, counts: Floats) -> tuple[Sur
     return survey, [
         f"Some values of {reading.cluster} occur in several strata, and were taken for different "
         "clusters. If they are the same, the errors are wrong: leave out --strata."
+    ]
+
+
+def thin_parts(spec: Spec, sample: Sample) -> list[str]:
+    """Return a note on whatever rests on far fewer clusters than the degrees of freedom claim."""
+    survey = sample.survey
+    if survey is None or not survey.is_clustered:
+        return []
+    parts = {"the whole sample": np.ones(len(sample.rows), bool)}
+    for node in (spec.nodes[name] for name in spec.variables):
+        column = sample.values[node.name]
+        for level in range(len(node.levels) if column.ndim == 1 else 0):
+            parts[spec.term(node.name, level)] = column == level
+    thin, least = [], min(_FEW, survey.df / 2)
+    for name, rows in parts.items():
+        masses = np.bincount(survey.psus, sample.mass * rows)
+        # Kish's effective number. A level that is merely rare has few rows in each cluster.
+        is_few = masses.any() and masses.sum() ** 2 < least * masses @ masses
+        if is_few and sample.counts[rows].sum() > 3 * np.count_nonzero(masses):
+            thin.append(name)
+    if not thin:
+        return []
+    return [
+        f"Most of the weight of {listing(thin, 4)} lies in a few clusters, so an interval that "
+        "rests on it may be too narrow."
     ]

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,24 @@ from symident.numerics.arrays import Bools
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class Visit(NamedTuple):
+    column: str
+    time: str
+
+
+class Long(NamedTuple):
+    """Where the cells of a table with a row for each id came from."""
+
+    id: str
+    time: str
+    visits: Mapping[str, Visit]
+    """For each column that is one visit's."""
+    rows: "pd.DataFrame"
+    """The number of each cell's row in the file, or 0 where that row is absent."""
+    names: tuple[str, ...]
+    """The file's columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +54,8 @@ class DataTable:
     """The columns of a spreadsheet in which one cell covers several rows, and one such row."""
     parts: Mapping[str, "DataTable"] = field(default_factory=dict)
     """If it joins the data of several samples, the table of each."""
+    long: Long | None = None
+    """If it was made from long data. Each row then has the number of its id's first."""
 
     @property
     def names(self) -> list[str]:
@@ -64,9 +84,19 @@ class DataTable:
             )
         return self.frame[heading]
 
+    def headings(self, name: str) -> list[str]:
+        """Return the columns that a user's name stands for: in long data, one for each visit."""
+        visits = [
+            heading
+            for table in (self, *self.parts.values())
+            for heading, visit in (table.long.visits.items() if table.long else ())
+            if fold(visit.column) == fold(name)
+        ]
+        return visits if visits and not self.find(name) else [self.column(name).name, *visits]
+
     def hint(self, name: str) -> str:
         """Return a sentence for a user who asked for a column that is not there."""
-        shown = [c[:40] for c in self.names if c]
+        shown = [c[:40] for c in (self.long.names if self.long else self.names) if c]
         return did_you_mean(name, shown) or f" The columns are {listing(shown, 10)}."
 
     def empty_rows(self) -> Bools:
