@@ -20,8 +20,9 @@ from symident.errors import InputError
     "--method",
     "-m",
     metavar="NAME",
-    help="mle, em, pairwise, gee, optimal-gee, eif or means; for comparison, ignorable, "
-    "complete-case, multiple-imputation or oracle. By default, one that the model justifies.",
+    help="mle, em, ipw, aipw, gmm, pairwise, gee, optimal-gee, eif or means; where valid or for "
+    "comparison, ignorable, complete-case, multiple-imputation or oracle. By default, one that the "
+    "model justifies.",
 )
 @options.queries(help='Such as "E[Y]" or "logOR(X, Y)". May repeat.')
 @options.repeated("--known", "-k", help='An equation, such as "a = 0". May repeat.')

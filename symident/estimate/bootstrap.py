@@ -46,6 +46,8 @@ class _Refit(NamedTuple):
     document: str
     method: str
     queries: tuple[str, ...]
+    seconds: float
+    """The time for each check that the method needs."""
 
 
 def refuse_unfit(sample: Sample, replicates: int) -> None:
@@ -66,12 +68,14 @@ def resampled(
     seed: int = 0,
     runner: Runner | None = None,
     starts: Sequence[Floats] = (),
+    seconds: float = np.inf,
 ) -> Estimates:
     """Return any method's estimates from a sample, with the errors and intervals of its refits."""
     if not (replicates and whole.converged):
         return whole
     refuse_unfit(sample, replicates)
-    refit = _Refit(json.dumps(spec.to_document()), whole.method, tuple(q.text for q in queries))
+    texts = tuple(query.text for query in queries)
+    refit = _Refit(json.dumps(spec.to_document()), whole.method, texts, seconds)
     work = partial(_refits, refit, starts, list(whole.values), sample, seed)
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
     draws = np.vstack([*(runner or Runner()).map("Bootstrap", work, batches, len(batches))])
@@ -87,8 +91,8 @@ def resampled(
 def _estimator(refit: _Refit, _: Definitions) -> Estimator | Weighted:
     spec = from_document(json.loads(refit.document))
     queries = [read_query(spec, text) for text in refit.queries]
-    if refit.method in methods.WEIGHTED:
-        return methods.weighted(spec, refit.method, queries)
+    if methods.is_weighted(spec, refit.method, queries, refit.seconds):
+        return methods.weighted(spec, refit.method, queries, refit.seconds)
     return Estimator(spec, refit.method, queries)
 
 

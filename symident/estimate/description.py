@@ -17,8 +17,11 @@ METHODS = {
     "optimal-gee": "optimally weighted estimating equations (GEE)",
     "eif": "the efficient influence function",
     "means": "the known equations in means",
+    "ipw": "inverse probability weighting",
+    "aipw": "doubly robust weighting",
+    "gmm": "the generalised method of moments",
     "ignorable": "the ignorable likelihood",
-    "complete-case": "the likelihood of the complete cases",
+    "complete-case": "complete-case analysis",
     "multiple-imputation": "multiple imputation",
     "oracle": "the likelihood of the full data",
 }
@@ -55,7 +58,8 @@ def describe(fits: Sequence[FitRecord]) -> Document:
 def _headline(fit: FitRecord) -> list[str]:
     if fit.method is None:
         return []
-    lines = [f"Estimates by {METHODS[fit.method]}, from {_count(fit.units)} units."]
+    methods = " and by ".join(METHODS[method] for method in fit.method.split("+"))
+    lines = [f"Estimates by {methods}, from {_count(fit.units)} units."]
     if fit.comparison:
         lines.append(f"For comparison only: {fit.comparison}")
     if fit.assumptions:

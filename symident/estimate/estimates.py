@@ -158,6 +158,8 @@ class Estimates:
     """For a method that averages random draws, each estimate's standard deviation over seeds."""
     allowances: Mapping[str, float] = field(default_factory=dict)
     """The part of each variance that no resample would show, or NaN if it cannot be estimated."""
+    assumptions: tuple[str, ...] = ()
+    """The working models that the fit came to need, each as a clause."""
 
     def revised(self, values: Mapping[str, Estimate]) -> Estimates:
         """Return these with some values replaced, and the covariance scaled to their errors."""

@@ -3,8 +3,10 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, overload
+
+import numpy as np
 
 from symident import serialize
 from symident.document.blocks import Document
@@ -13,7 +15,7 @@ from symident.errors import NoEstimateError, did_you_mean
 from symident.estimate import description
 from symident.estimate.estimates import Estimate
 from symident.estimate.records import FitRecord
-from symident.model.names import unspaced
+from symident.model.names import listing, unspaced
 from symident.serialize import Json
 
 if TYPE_CHECKING:
@@ -195,3 +197,36 @@ class Fits(_Tabulated, Sequence[Fit]):
     def to_json(self) -> str:
         """Return one line of JSON for each point."""
         return "\n".join(fit.to_json() for fit in self.fits)
+
+
+def combined(whole: Fit, parts: Sequence[Fit]) -> Fit:
+    """Return a fit with the estimates of several methods, between which no covariance is known."""
+    parts = [replace(part, method=part.method if part.estimates else None) for part in parts]
+    fitted = [part for part in parts if part.method]
+    estimates = {name: e for part in fitted for name, e in part.estimates.items()}
+    covariance = np.full((len(estimates),) * 2, np.nan)
+    for part in fitted:
+        places = [list(estimates).index(name) for name in part]
+        covariance[np.ix_(places, places)] = part.covariance
+    methods = dict.fromkeys(str(part.method) for part in fitted)
+    notes = [f"The method {part.method} gives {listing(part.estimates)}." for part in fitted]
+    fits = [whole, *parts]
+    return replace(
+        whole,
+        method="+".join(methods) or None,
+        estimates=estimates,
+        withheld={name: reason for fit in fits for name, reason in fit.withheld.items()},
+        verdicts={name: verdict for fit in fits for name, verdict in fit.verdicts.items()},
+        errors="; ".join(dict.fromkeys(part.errors for part in fitted)),
+        converged=all(part.converged for part in parts),
+        goodness_of_fit=next((p.goodness_of_fit for p in parts if p.goodness_of_fit), None),
+        solutions=tuple(solution for part in parts for solution in part.solutions),
+        notes=tuple(
+            dict.fromkeys(
+                [*(notes if len(methods) > 1 else []), *(n for f in fits for n in f.notes)]
+            )
+        ),
+        covariance=covariance,
+        assumptions=tuple(dict.fromkeys(clause for part in parts for clause in part.assumptions)),
+        timed_out=tuple(dict.fromkeys(name for fit in fits for name in fit.timed_out)),
+    )

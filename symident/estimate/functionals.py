@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import sympy
 
 from symident.errors import UnjustifiedError
+from symident.estimate.stacked import Fitted
 from symident.law.base import Total, ratio_of
 from symident.law.quadrature.expectations import cells, floats
 from symident.model.arguments import components
@@ -22,6 +23,8 @@ from symident.numerics import jets
 from symident.numerics.arrays import Floats
 from symident.numerics.jets import Differentiated
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Average:
@@ -30,6 +33,8 @@ class Average:
     above: sympy.Expr
     below: sympy.Expr
     at: Mapping[str, float]
+    leaf: Expr
+    """The term as the query has it."""
 
     def nodes(self, spec: Spec) -> tuple[str, ...]:
         """Return the nodes in the two functions."""
@@ -73,31 +78,48 @@ class Functional:
         return cls({}, tuple(term for expr in outlines for term in terms_of(expr, _outline)))
 
 
-class _Value(NamedTuple):
-    number: Differentiated
-    log: Differentiated | None = None
+class _Value(NamedTuple, Generic[T]):
+    number: T
+    log: T | None = None
     """Kept for an odds ratio, which can overflow where its logarithm does not."""
 
 
 def evaluate(expr: Expr, term: Callable[[Term], Differentiated], size: int) -> Differentiated:
     """Return an expression's value and gradient. For an odds ratio, `term` gives the logarithm."""
+    return _evaluate(expr, term, lambda x: (np.float64(x), np.zeros(size)), jets.compose)
 
-    def leaf(expr: Expr) -> _Value:
-        if isinstance(expr, Fraction):
-            return _Value((np.float64(expr), np.zeros(size)))
-        return _Value(term(_term(expr)))
 
-    def apply(operation: str, args: list[_Value]) -> _Value:
-        if operation == "log" and args[0].log:
+def fitted(expr: Expr, term: Callable[[Term], Fitted]) -> Fitted:
+    """Do as `evaluate` does, for terms that are fitted in a stack."""
+    return _evaluate(expr, term, Fitted.of, compose)
+
+
+def compose(operation: str, args: list[Fitted]) -> Fitted:
+    if operation == "/":
+        return args[0] / args[1]
+    return Fitted(jets.apply(operation, [arg.jet for arg in args]))
+
+
+def _evaluate(
+    expr: Expr,
+    term: Callable[[Term], T],
+    constant: Callable[[float], T],
+    operate: Callable[[str, list[T]], T],
+) -> T:
+    def leaf(expr: Expr) -> _Value[T]:
+        return _Value(constant(float(expr)) if isinstance(expr, Fraction) else term(_term(expr)))
+
+    def apply(operation: str, args: list[_Value[T]]) -> _Value[T]:
+        if operation == "log" and args[0].log is not None:
             return _Value(args[0].log)
-        return _Value(jets.compose(operation, [arg.number for arg in args]))
+        return _Value(operate(operation, [arg.number for arg in args]))
 
-    def odds_ratio(expr: Apply) -> _Value:
+    def odds_ratio(expr: Apply) -> _Value[T]:
         odds = _odds_ratio(expr)
         if odds is None:
             return interpret(expr, leaf, apply)
         log = term(odds)
-        return _Value(jets.compose("exp", [log]), log)
+        return _Value(operate("exp", [log]), log)
 
     return interpret(expr, leaf, apply, odds_ratio).number
 
@@ -124,7 +146,7 @@ def _term(leaf: Expr) -> Average | Parameter:
     above, below = _observational(leaf)
     if above.point:
         raise UnjustifiedError("an odds ratio is given one value of each other variable")
-    return Average(_integrand(above), _integrand(below), floats(above.held))
+    return Average(_integrand(above), _integrand(below), floats(above.held), leaf)
 
 
 @lru_cache(maxsize=1_024)

@@ -1,5 +1,6 @@
 """The methods of `fit`: which ones a model justifies, and which is the default."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 
@@ -7,11 +8,15 @@ import numpy as np
 
 from symident.errors import InputError, UnjustifiedError, did_you_mean
 from symident.estimate import constraints, justification, mle
+from symident.estimate.derived import ROUTES, Derived
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
 from symident.estimate.means import MeanEquations
 from symident.estimate.pairwise import Pairwise
+from symident.estimate.precheck import Precheck
 from symident.estimate.weighted import Weighted
+from symident.law.base import totals_in
+from symident.law.quadrature.expectations import cells, region_of
 from symident.law.quadrature.joint import numeric, obstacle
 from symident.model.constructs import Construct, in_words, used
 from symident.model.names import listing
@@ -39,20 +44,38 @@ def named(method: str) -> str:
     """Return a method's name as `fit` spells it."""
     name = str(method).strip().lower().replace("_", "-")
     name = "multiple-imputation" if name == "mi" else name
-    choices = [*mle.METHODS, *WEIGHTED]
+    choices = dict.fromkeys([*mle.METHODS, *WEIGHTED, *ROUTES])
     if name not in choices:
         hint = did_you_mean(name, choices) or f" There are {listing(choices, 20)}."
         raise InputError(f"There is no method {method}.{hint}")
     return name
 
 
-def weighted(spec: Spec, method: str, queries: Sequence[Query]) -> Weighted:
+def is_weighted(
+    spec: Spec, method: str, queries: Sequence[Query], seconds: float = math.inf
+) -> bool:
+    """Say whether `weighted` runs a method, and no likelihood. `seconds` is for each check.
+
+    Where dropping units can bias the law, it may still leave a query as it is.
+    """
+    if method != "complete-case":
+        return method not in mle.METHODS
+    if not justification.selected(spec) and not no_likelihood(spec, method):
+        return False
+    return _reason(spec, method, queries, seconds) is None
+
+
+def weighted(
+    spec: Spec, method: str, queries: Sequence[Query], seconds: float = math.inf
+) -> Weighted:
     """Return an estimator, or raise `UnjustifiedError` with the reason. It is kept for reuse."""
-    return _weighted(spec, method, tuple(queries))
+    return _weighted(spec, method, tuple(queries), seconds)
 
 
 @lru_cache(maxsize=64)
-def _weighted(spec: Spec, method: str, queries: tuple[Query, ...]) -> Weighted:
+def _weighted(spec: Spec, method: str, queries: tuple[Query, ...], seconds: float) -> Weighted:
+    if method in ROUTES:
+        return Derived(spec, queries, method, seconds)
     understood = _UNDERSTOOD.get(method, _HARMLESS)
     if justification.are_surely_seen(spec):
         understood |= Construct.ZERO
@@ -78,19 +101,60 @@ def no_likelihood(spec: Spec, method: str = "mle") -> str | None:
     return constraints.obstacle(numeric(spec, is_comparison), told)
 
 
-def refusal(spec: Spec, method: str, queries: Sequence[Query]) -> str | None:
+def refusal(
+    spec: Spec, method: str, queries: Sequence[Query], seconds: float = math.inf
+) -> str | None:
     """Say why a method cannot estimate these queries, or return None if it can."""
-    if method in mle.METHODS:
-        return no_likelihood(spec, method)
+    if is_weighted(spec, method, queries, seconds):
+        return _reason(spec, method, queries, seconds)
+    return no_likelihood(spec, method)
+
+
+def _reason(spec: Spec, method: str, queries: Sequence[Query], seconds: float) -> str | None:
     try:
-        weighted(spec, method, queries)
+        weighted(spec, method, queries, seconds)
     except UnjustifiedError as error:
         return str(error)
     return None
 
 
+def default(spec: Spec, queries: Sequence[Query], seconds: float) -> str | None:
+    """Return one method for all the queries: `valid`, unless it would leave some out."""
+    method = valid(spec, queries)
+    if method and not _falls_short(spec, method, queries, seconds):
+        return method
+    return next((m for m in ROUTES if not _reason(spec, m, queries, seconds)), method)
+
+
+def _falls_short(spec: Spec, method: str, queries: Sequence[Query], seconds: float) -> bool:
+    """Say whether a method needs a law that it does not fit, as of X in E[Y | X=1]."""
+    if method in mle.METHODS:
+        model = numeric(spec, mle.leaves_out_mechanism(spec, method))
+        try:
+            for total in totals_in(e for q in queries for _, e in cells(spec, q) or ()):
+                region_of(model, total)
+        except InputError:
+            return True
+        return False
+    estimator = weighted(spec, method, queries, seconds)
+    for label in estimator.numbers:
+        if question := estimator.unproved(label):
+            precheck = Precheck(question, seconds)
+            if precheck.objection(precheck.read(label)):
+                return True
+    return False
+
+
+def why_none(spec: Spec, queries: Sequence[Query], seconds: float) -> str:
+    """Say why `default` finds no method."""
+    return (
+        f"There is no likelihood: {no_likelihood(spec)}. Nor do weights apply: "
+        f"{_reason(spec, 'ipw', queries, seconds)}. Declare any levels or families that are known."
+    )
+
+
 def valid(spec: Spec, queries: Sequence[Query]) -> str | None:
-    """Return the default: the likelihood if there is one, else the method that assumes least."""
+    """Return the likelihood if there is one, else the first method that the graph justifies."""
     has_likelihood = no_likelihood(spec) is None
     # Restrictions that make a mechanism ignorable need not be fitted, unless it is asked about.
     is_asked = any(name not in spec.variables for query in queries for name in query.nodes)

@@ -5,14 +5,16 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 
 from symident import budget
+from symident.certificates.arguments import BySteps
 from symident.errors import InputError, LimitError
 from symident.estimate import coefficients, knowns
 from symident.identify import planner
 from symident.law.quadrature.joint import numeric
 from symident.model.expressions import Mediated, Parameter, leaves
 from symident.model.queries import Conditional, Query
-from symident.model.query_reader import read_query
+from symident.model.query_reader import read_query, resolve, settled, statements
 from symident.model.question import Question
+from symident.model.spec import Spec
 from symident.results import Result, Verdict
 
 _UNASKED_SHARE = 0.2
@@ -120,6 +122,33 @@ class Precheck:
         )
 
 
+def result(spec: Spec, query: Query, seconds: float) -> Result:
+    """Return the checker's own result on a query."""
+    return _check(read_question(spec, query.text), query, seconds)
+
+
+def derivation(spec: Spec, query: Query, seconds: float) -> Result:
+    """Return a query's result in the model without its families, if that identifies it too.
+
+    That model is the larger, so its steps hold. A family then only replaces a working model.
+    """
+    declared = result(spec, query, seconds)
+    is_plain = declared.certificate and isinstance(declared.certificate.argument, BySteps)
+    if is_plain or not spec.distributions or spec.is_cut_off or spec.has_other_zeros:
+        return declared
+    plain = spec.without_families()
+    dropped = set(spec.parameters).difference(plain.parameters)
+    if query.keyword == "parameters" or not dropped.isdisjoint(query.names):
+        return declared
+    known = (text for text, each in statements(spec).items() if dropped.isdisjoint(each.names))
+    plain = settled(replace(plain, known=tuple(known), values={}))
+    try:
+        found = result(plain, resolve(plain, query), seconds)
+    except InputError:  # Such as a component of a vector, which only its family declares.
+        return declared
+    return found if found.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC) else declared
+
+
 def not_identified(using: Conditional | None = None) -> str:
     """Say that a quantity is not identified, and what may help."""
     if using:
@@ -138,6 +167,8 @@ def _lacks_formula(query: Query) -> bool:
 
 
 _read = lru_cache(maxsize=1_024)(read_query)
+read_question = lru_cache(maxsize=64)(Question.read)
+"""Repeated fits of one model, as in a simulation, read it once."""
 
 
 def _check(question: Question, query: Query, seconds: float) -> Result:

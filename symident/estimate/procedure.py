@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -12,17 +11,17 @@ from symident.data.missingness import patterns
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
 from symident.estimate import bootstrap, knowns, methods, mle
+from symident.estimate.derived import ROUTES
 from symident.estimate.estimates import Estimate, Estimates, OtherSolution
-from symident.estimate.fits import Fit
+from symident.estimate.fits import Fit, combined
 from symident.estimate.justification import without_idle_latents, without_mechanism
-from symident.estimate.precheck import Precheck, not_identified
+from symident.estimate.precheck import Precheck, not_identified, read_question
 from symident.estimate.space import known_values
 from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
-from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 from symident.results import Result, Verdict
@@ -59,23 +58,25 @@ class Procedure:
         if spec.samples and spec.latents:
             spec = without_idle_latents(spec, [read_query(spec, text) for text in texts])
         self.spec, self.notes = knowns.valued(spec, self.method not in ("pairwise", "eif"))
-        self.precheck = Precheck(_question(self.spec, texts[0]), settings.seconds)
+        self.precheck = Precheck(read_question(self.spec, texts[0]), settings.seconds)
         self.withheld: dict[str, str] = {}
         self.results: dict[str, Result] = {}
         self.assumptions: list[str] = []
         self.provisos: dict[str, str] = {}
         self.starts: Sequence[Floats] = ()
         """Where a likelihood's search starts. A fit leaves its maximum here, if it has but one."""
+        self.parts: list[Procedure] = []
+        """If no one method takes all the queries, a procedure for each group of them."""
         self.queries = list(dict.fromkeys(map(self.precheck.read, texts)))
         if self.method and self.method in methods.WEIGHTED and not settings.explicit:
             self._narrow(self.method)
         self.keywords = {query.text: query.keyword for query in self.queries if query.keyword}
         if self.method is None:
             self._choose()
-        elif self.method in mle.METHODS:
+        elif self.method not in methods.WEIGHTED:
             self._admit(self.queries)
         if self.queries and self.method:
-            reason = methods.refusal(self.spec, self.method, self.queries)
+            reason = methods.refusal(self.spec, self.method, self.queries, settings.seconds)
             if reason:
                 raise self._unjustified(reason)
 
@@ -83,20 +84,22 @@ class Procedure:
         estimates, shown, comparison = Estimates("", {}), list[str](), None
         if self.queries and self.method:
             with np.errstate(all="ignore"):
-                run = self._weighted if self.method in methods.WEIGHTED else self._likelihood
+                run = self._weighted if self._is_weighted() else self._likelihood
                 estimates, shown = run(self.method, sample)
             shown = [name for name in shown if self._has_value(name, estimates)]
-            comparison = methods.comparison(self.spec, self.method)
+            comparison = None if self._is_weighted() else methods.comparison(self.spec, self.method)
         values = {name: estimates.values[name] for name in shown}
         covariance, noise = estimates.covariance, estimates.monte_carlo_errors
         if covariance is not None:
             places = [list(estimates.values).index(name) for name in values]
             covariance = covariance[np.ix_(places, places)]
         solutions = tuple(_solutions(estimates, list(values)))
-        if values and self._is_doubtful() and not solutions and self.method != "means":
+        is_derived = self.method in ROUTES and self._is_weighted()
+        has_searched = self._is_doubtful() and not is_derived and self.method != "means"
+        if values and has_searched and not solutions:
             self.notes.append("A search from many starts found no other solution for these data.")
         notes = (*estimates.notes, *self._provided(), *self.notes, *self.spec.notes, *sample.notes)
-        return Fit(
+        fit = Fit(
             self.method if estimates.method else None,
             values,
             self.withheld,
@@ -119,6 +122,11 @@ class Procedure:
                 if result.timed_out and result.unique is None and result.verdict in _DOUBTFUL
             ),
         )
+        return combined(fit, [part(sample) for part in self.parts]) if self.parts else fit
+
+    def _is_weighted(self) -> bool:
+        assert self.method
+        return methods.is_weighted(self.spec, self.method, self.queries, self.settings.seconds)
 
     def _narrow(self, method: str) -> None:
         """Keep those of the model's queries that a method takes, if there are any."""
@@ -139,22 +147,42 @@ class Procedure:
             self._admit([query for query in self.queries if query.law])
         else:
             self._admit(self.queries)
-        self.method = methods.valid(spec, self.queries) if self.queries else None
-        if self.queries and not self.method:
-            lacking = methods.no_likelihood(spec)
-            others = ["pairwise", "gee", "eif", *(["means"] if spec.known else [])]
-            reasons = (f"{m}: {methods.refusal(spec, m, self.queries)}" for m in others)
-            raise UnjustifiedError(
-                f"No method estimates {_listed(self.queries)} in this model. It has no likelihood: "
-                f"{lacking}. Declare any levels or families that are known, or "
-                "fit one query at a time. The other methods do not apply:\n  "
-                + "\n  ".join(reasons)
-            )
+        if self.queries:
+            self.method = methods.default(spec, self.queries, self.settings.seconds)
+            if self.method is None:
+                self._split()
+            elif method in methods.WEIGHTED and self.method not in methods.WEIGHTED:
+                self._admit([query for query in self.queries if not query.law])
         if not self.queries and methods.no_likelihood(spec):
             parameters = [self.precheck.read("parameters")]
             if not methods.refusal(spec, "gee", parameters):
                 law = methods.weighted(spec, "gee", parameters).evidence
                 self.notes.append(f'{law} is identified. To estimate it, give --query "{law}".')
+
+    def _split(self) -> None:
+        """Give each query to a method that takes it, and withhold those that none takes."""
+        spec, seconds = self.spec, self.settings.seconds
+        groups: list[tuple[str, list[Query]]] = []
+        for query in self.queries:
+            method = methods.default(spec, [query], seconds)
+            if method is None:
+                reason = methods.why_none(spec, [query], seconds)
+                self.withheld[query.text] = f"No method estimates it in this model. {reason}"
+                continue
+            for other, group in groups:
+                if other == method == methods.default(spec, [*group, query], seconds):
+                    group.append(query)
+                    break
+            else:
+                groups.append((method, [query]))
+        if not groups:
+            reason = methods.why_none(spec, self.queries, seconds)
+            raise UnjustifiedError(
+                f"No method estimates {_listed(self.queries)} in this model. {reason}"
+            )
+        for method, group in groups:
+            settings = replace(self.settings, method=method, explicit=True, brief=True)
+            self.parts.append(Procedure(spec, [query.text for query in group], settings))
 
     def _admit(self, queries: Sequence[Query]) -> None:
         """Take out the queries that may have no estimate. Of `parameters`, some may have one."""
@@ -195,7 +223,7 @@ class Procedure:
         refused = [q for q in asked if self.precheck.check(q).verdict == Verdict.NOT_IDENTIFIED]
         if refused:
             message += f" No method would estimate {_listed(refused)}. {not_identified()}"
-        elif other := methods.valid(self.spec, self.queries):
+        elif other := methods.default(self.spec, self.queries, self.settings.seconds):
             message += f" Try --method {other}."
         return UnjustifiedError(message)
 
@@ -227,7 +255,15 @@ class Procedure:
         """Return the estimates with the bootstrap's intervals, if those were asked for."""
         count, seed, runner = self.settings.replicates, self.settings.seed, self.settings.runner
         return bootstrap.resampled(
-            whole, self.spec, self.queries, sample, count, seed, runner, starts
+            whole,
+            self.spec,
+            self.queries,
+            sample,
+            count,
+            seed,
+            runner,
+            starts,
+            self.settings.seconds,
         )
 
     def _beside(self, names: list[str]) -> list[str]:
@@ -245,9 +281,9 @@ class Procedure:
         return plain
 
     def _weighted(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
-        estimator = methods.weighted(self.spec, method, self.queries)
+        estimator = methods.weighted(self.spec, method, self.queries, self.settings.seconds)
         estimates, shown, precheck = estimator(sample), [], None
-        self.assumptions += estimator.assumptions
+        self.assumptions += [*estimates.assumptions, *estimator.assumptions]
         for label, estimate in estimates.values.items():
             question = estimator.unproved(label)
             if question is None:
@@ -258,7 +294,7 @@ class Procedure:
                 precheck = precheck or Precheck(question, self.settings.seconds)
                 if self._passes(precheck, label):
                     shown.append(label)
-        if self._is_doubtful():
+        if self._is_doubtful() and method not in ROUTES:
             estimates = estimator(sample, thorough=True)
         rivalled = shown if estimates.converged else []
         return _without_rivalled_intervals(self._resampled(estimates, sample), rivalled), shown
@@ -279,14 +315,10 @@ class Procedure:
 
     def _has_value(self, name: str, estimates: Estimates) -> bool:
         if not estimates.converged:
-            self.withheld[name] = _UNSOLVED if self.method in methods.WEIGHTED else _NO_MAXIMUM
+            self.withheld[name] = _UNSOLVED if self._is_weighted() else _NO_MAXIMUM
         elif not math.isfinite(estimates.values[name].estimate):
             self.withheld[name] = _OPEN
         return name not in self.withheld
-
-
-_question = lru_cache(maxsize=64)(Question.read)
-"""Repeated fits of one model, as in a simulation, read it once."""
 
 
 def _with_design(errors: str, sample: Sample) -> str:

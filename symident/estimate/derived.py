@@ -1,0 +1,99 @@
+"""Estimates from the checker's derivation: a route for each query, and one sandwich for all."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from symident.data.sample import Sample
+from symident.errors import UnjustifiedError
+from symident.estimate import justification
+from symident.estimate.estimates import Estimates
+from symident.estimate.observational import CompleteCases, Observational
+from symident.estimate.precheck import read_question
+from symident.estimate.route import Asked, Route
+from symident.estimate.rows import Rows
+from symident.estimate.stacked import Stack
+from symident.estimate.weighted import Weighted
+from symident.model.constructs import Construct, in_words, used
+from symident.model.queries import Query
+from symident.model.question import Question
+from symident.model.spec import Spec
+from symident.results import Verdict
+
+ROUTES: Mapping[str, Sequence[type[Route]]] = {
+    "complete-case": [CompleteCases],
+    "aipw": [],
+    "ipw": [Observational, CompleteCases],
+    "gmm": [],
+}
+"""For each method, in the default's order, the routes to try. The first that applies is taken."""
+
+
+class Derived(Weighted):
+    def __init__(
+        self, spec: Spec, queries: Sequence[Query], method: str, seconds: float = math.inf
+    ) -> None:
+        super().__init__(spec)
+        self.method = method
+        self.routes = [_route(Asked(spec, query, method, seconds)) for query in queries]
+        for route in self.routes:
+            self.numbers |= route.numbers
+            self.assumptions += route.assumptions
+
+    def unproved(self, label: str) -> Question | None:
+        if any(label in route.unproved for route in self.routes):
+            return read_question(self.spec, "parameters")
+        return None
+
+    def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
+        rows = Rows.read(self.spec, sample)
+        rows.refuse_distant()
+        stack = Stack(rows)
+        answers = [route.fit(stack) for route in self.routes]
+        numbers = {label: x for answer in answers for label, x in answer.numbers.items()}
+        weights = [each for answer in answers for each in answer.weights]
+        models = [model for each in weights for model in each.models]
+        notes = [note for each in (*answers, *weights) for note in each.notes]
+        if named := [model.description for model in models if not model.assumptions]:
+            notes.append(f"In the weights, {'; '.join(dict.fromkeys(named))}.")
+        covariance = stack.covariance(list(numbers.values()))
+        # A number that the equations leave open must not spread its NaN to the others.
+        is_open = ~np.isfinite(np.diag(covariance))
+        covariance[is_open] = covariance[:, is_open] = 0
+        values = np.where(is_open, np.nan, [float(x) for x in numbers.values()])
+        errors = " and ".join(sorted({answer.errors for answer in answers}))
+        estimates = self._delta(
+            dict(zip(numbers, zip(values, np.eye(len(values)), strict=True), strict=True)),
+            covariance,
+            errors + (", with every fitted model" if models else ""),
+            notes,
+            df=rows.df,
+        )
+        return replace(
+            estimates,
+            assumptions=tuple(x for each in (*weights, *answers) for x in each.assumptions),
+            converged=all(answer.converged for answer in answers),
+            goodness_of_fit=next((answer.test for answer in answers if answer.test), None),
+        )
+
+
+def _route(asked: Asked) -> Route:
+    """Return the first route that applies, or raise the reason of the first that might have."""
+    spec, query = asked.spec, asked.query
+    if asked.declared.verdict == Verdict.NOT_IDENTIFIED and query.keyword != "parameters":
+        raise UnjustifiedError(f"{query.text} is not identified")
+    constructs = used(spec, query)
+    if justification.are_surely_seen(spec):
+        constructs &= ~Construct.ZERO
+    reasons, unsuited = [], []
+    for kind in ROUTES[asked.method]:
+        if beyond := constructs & ~kind.understands:
+            unsuited.append(f"it does not allow for {in_words(beyond)}")
+            continue
+        try:
+            return kind(asked)
+        except UnjustifiedError as error:
+            reasons.append(str(error))
+    raise UnjustifiedError([*reasons, *unsuited, "it does not apply"][0])

@@ -1,0 +1,87 @@
+"""A way from one query's checked derivation to its estimates, in a stack that others share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from symident.estimate import precheck
+from symident.estimate.estimates import GoodnessOfFit
+from symident.estimate.functionals import compose
+from symident.estimate.stacked import Fitted, Stack
+from symident.estimate.weighting import Weights
+from symident.law.quadrature.expectations import cells
+from symident.model.constructs import Construct
+from symident.model.expressions import Expr, interpret
+from symident.model.queries import Query
+from symident.model.spec import Spec
+from symident.results import Result
+
+
+@dataclass(frozen=True)
+class Asked:
+    """One query, the method that is to estimate it, and the time for each check."""
+
+    spec: Spec
+    query: Query
+    method: str
+    seconds: float
+
+    @cached_property
+    def numbers(self) -> dict[str, Expr]:
+        """The query's numbers under their labels. One such as E[Y | X] may have none."""
+        return dict(cells(self.spec, self.query) or ())
+
+    @property
+    def declared(self) -> Result:
+        """The result in the model as it is declared."""
+        return precheck.result(self.spec, self.query, self.seconds)
+
+    @property
+    def result(self) -> Result:
+        return self.derive(self.query)
+
+    def derive(self, query: Query) -> Result:
+        """Return a query's result, with a derivation that uses no family if there is one."""
+        return precheck.derivation(self.spec, query, self.seconds)
+
+
+@dataclass(frozen=True)
+class Answer:
+    numbers: Mapping[str, Fitted]
+    notes: Sequence[str] = ()
+    test: GoodnessOfFit | None = None
+    converged: bool = True
+    errors: str = "sandwich"
+    assumptions: Sequence[str] = ()
+    """Those that the route learns only as it fits."""
+    weights: Sequence[Weights] = ()
+    """The weights that it used, whose working models and notes are reported."""
+
+
+class Route(ABC):
+    """It is made with no data, and raises `UnjustifiedError` with the reason if it cannot apply."""
+
+    understands = Construct.NONE
+    """It is given no model with any other construct."""
+
+    def __init__(self, asked: Asked) -> None:
+        self.asked, self.spec = asked, asked.spec
+        self.assumptions: list[str] = []
+        """Each working model, as a clause."""
+        self.numbers = asked.numbers
+        self.unproved: Sequence[str] = ()
+        """The parameters that it reports on the query's behalf, which need their own verdicts."""
+
+    @abstractmethod
+    def fit(self, stack: Stack) -> Answer: ...
+
+
+def evaluate(expr: Expr, leaf: Callable[[Expr], Fitted]) -> Fitted:
+    """Do a query's arithmetic on the estimates of its terms."""
+
+    def number(term: Expr) -> Fitted:
+        return Fitted.of(float(term)) if isinstance(term, Fraction) else leaf(term)
+
+    return interpret(expr, number, compose)
