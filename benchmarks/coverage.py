@@ -108,6 +108,7 @@ def job_corps():
 
 
 PAPER, LINE = {ODDS: 0.9 / 8.19}, {"alpha": -1.4, "beta": 0.9}
+CLUSTERS, STRATA = {"cluster": "cluster"}, {"strata": "strata", "weights": "w"}
 INCOME = {"alpha": 0.35, "beta": 0.905, ODDS: 0.905 / 0.073}
 DESIGNS = [
     Design("criss-cross-simulation", "pairwise", 1_000, PAPER),
@@ -133,6 +134,16 @@ DESIGNS = [
     Design("MAR, heavy weights", "eif", 1_000, {"E[Y]": 1, "E[Y^2]": 2.25}),
     Design("shadow variable", "mle", 1_000, {"P(Y=1)": 0.45}),
     Design("shadow variable", "mle", 2_000, {"P(Y=1)": 0.45}, {"weights": "w"}, True),
+    # The baseline takes each unit of a cluster sample for a cluster, and so covers too little.
+    Design("MAR regression", "mle", 600, {"E[Y]": 1}, {"cluster": "unit"}),
+    *(
+        Design("MAR regression", method, 600, {"E[Y]": 1}, options)
+        for method in ("mle", "eif")
+        for options in (CLUSTERS, STRATA, CLUSTERS | STRATA)
+    ),
+    Design("MAR regression", "eif", 600, {"E[Y]": 1}, CLUSTERS | STRATA | {"bootstrap": 99}),
+    Design("shadow variable", "mle", 1_000, {"P(Y=1)": 0.45}, CLUSTERS),
+    Design("binary criss-cross", "pairwise", 1_000, {ODDS: 1.2}, CLUSTERS),
     Design("shadow variable", "em", 1_000, {"P(Y=1)": 0.45}),
     Design("criss-cross-simulation", "mle", 500, LINE),
     *map(mediation, ("a1", "a2", "a3", "a4", "b2", "c3", "d4", "e4")),
@@ -182,8 +193,31 @@ def prepared(number):
     return run
 
 
+def survey(model, design, seed):
+    """Draw 20 clusters of units that are alike, from 400; or with strata alone, single units.
+
+    The two strata are the halves of that population, and one is drawn from more than the other.
+    """
+    rng, size = np.random.default_rng([seed, 2]), design.size
+    people = model.simulate(20 * size, seed=seed)
+    score = people.astype(float).fillna(0).sum(axis=1)
+    order = np.argsort((score / score.std()).to_numpy() + 2 * rng.normal(size=len(score)))
+    groups = order.reshape(400 if "cluster" in design.options else len(order), -1)
+    count, half = len(groups) // 20, len(groups) // 2
+    drawn, strata = rng.integers(len(groups), size=count), np.zeros(count, int)
+    if "strata" in design.options:
+        strata = (np.arange(count) < 0.4 * count).astype(int)
+        drawn = drawn % half + half * strata
+    psus = np.repeat(np.arange(count), groups.shape[1])
+    weights = 1 / np.bincount(strata)[strata]
+    return people.iloc[groups[drawn].ravel()].assign(
+        unit=np.arange(size), cluster=psus, strata=strata[psus], w=weights[psus]
+    )
+
+
 def through_the_api(model, design, seed):
-    data = model.simulate(design.size, seed=seed)
+    is_survey = design.options.keys() & {"strata", "cluster"}
+    data = survey(model, design, seed) if is_survey else model.simulate(design.size, seed=seed)
     if design.weighted:
         chance = np.where(data.iloc[:, 0].astype(float).fillna(0) > 0, 0.3, 0.9)
         data = data.assign(w=1 / chance)[
@@ -211,7 +245,9 @@ def batch(task):
 
 def summary(design, found, seconds):
     extras = ", ".join(
-        f"{key} {value}" for key, value in design.options.items() if key != "weights"
+        key if key == value else f"{key} {value}"
+        for key, value in design.options.items()
+        if key != "weights"
     )
     method = ", ".join(filter(None, [design.method, extras, "weighted" * design.weighted]))
     for k, (name, truth) in enumerate(design.truths.items()):
@@ -237,10 +273,12 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--scheduler")
     parser.add_argument(
-        "--only", default="", help="Run the designs whose method or model holds this."
+        "--only", default="", help="Run the designs whose method, model or options hold this."
     )
     options = parser.parse_args()
-    chosen = [k for k, d in enumerate(DESIGNS) if options.only in f"{d.method} {d.model}"]
+    chosen = [
+        k for k, d in enumerate(DESIGNS) if options.only in f"{d.method} {d.model} {d.options}"
+    ]
     batches = {}
     for number in chosen:
         runs = options.runs * DESIGNS[number].repeats

@@ -9,8 +9,25 @@ from common import table, timed
 
 import symident
 from symident.data.matching import read_sample
+from symident.data.reading import Reading
 
 ROWS = 1_000_000
+
+
+def long_rows(rng, path):
+    """Time four visits of each id, beside pandas' reader followed by its `pivot`."""
+    ids = np.arange(ROWS) // 4
+    frame = pd.DataFrame({"id": ids, "time": np.arange(ROWS) % 4, "site": ids % 200})
+    frame = frame.assign(X=rng.normal(size=ROWS)[ids].round(6), Y=rng.normal(size=ROWS).round(6))
+    frame.to_csv(path, index=False)
+    spec = symident.Model("X -> Y0 -> Y1 -> Y2 -> Y3").spec
+    reading = Reading(id="id", time="time", cluster="site")
+    times = [
+        timed(read_sample, spec, path, reading)[1],
+        timed(read_sample, spec, frame, reading)[1],
+        timed(lambda: pd.read_csv(path).pivot(index="id", columns="time"))[1],
+    ]
+    return ["long, five columns, with clusters", *(f"{seconds:.2f} s" for seconds in times)]
 
 
 def main():
@@ -35,6 +52,7 @@ def main():
                 timed(pd.read_csv, path, **style)[1],
             ]
             rows.append([name, *(f"{seconds:.2f} s" for seconds in times)])
+        rows.append(long_rows(rng, path))
     table(["A million rows, two columns", "From CSV", "From a frame", "`pandas.read_csv`"], *rows)
 
 
