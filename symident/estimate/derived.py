@@ -8,13 +8,15 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
-from symident.estimate import justification
-from symident.estimate.estimates import Estimates
+from symident.estimate import justification, roots
+from symident.estimate.estimates import Estimate, Estimates
+from symident.estimate.gmm import NoRootError
+from symident.estimate.moment_routes import Calibrated, Mechanism
 from symident.estimate.observational import CompleteCases, Observational
 from symident.estimate.precheck import read_question
 from symident.estimate.route import Asked, Route
 from symident.estimate.rows import Rows
-from symident.estimate.stacked import Stack
+from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.weighted import Weighted
 from symident.model.constructs import Construct, in_words, used
 from symident.model.queries import Query
@@ -26,7 +28,7 @@ ROUTES: Mapping[str, Sequence[type[Route]]] = {
     "complete-case": [CompleteCases],
     "aipw": [],
     "ipw": [Observational, CompleteCases],
-    "gmm": [],
+    "gmm": [Calibrated, Mechanism],
 }
 """For each method, in the default's order, the routes to try. The first that applies is taken."""
 
@@ -50,7 +52,14 @@ class Derived(Weighted):
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
         rows = Rows.read(self.spec, sample)
         rows.refuse_distant()
-        stack = Stack(rows)
+        try:
+            return roots.reviewed(self._estimates, Stack(rows))
+        except NoRootError as error:
+            unsolved = dict.fromkeys(self.numbers, Estimate(np.nan))
+            return Estimates(self.method, unsolved, converged=False, notes=(str(error),))
+
+    def _estimates(self, stack: Stack) -> tuple[Estimates, dict[str, Fitted]]:
+        rows = stack.rows
         answers = [route.fit(stack) for route in self.routes]
         numbers = {label: x for answer in answers for label, x in answer.numbers.items()}
         weights = [each for answer in answers for each in answer.weights]
@@ -71,12 +80,13 @@ class Derived(Weighted):
             notes,
             df=rows.df,
         )
-        return replace(
+        estimates = replace(
             estimates,
             assumptions=tuple(x for each in (*weights, *answers) for x in each.assumptions),
             converged=all(answer.converged for answer in answers),
             goodness_of_fit=next((answer.test for answer in answers if answer.test), None),
         )
+        return estimates, numbers
 
 
 def _route(asked: Asked) -> Route:

@@ -6,7 +6,7 @@ rows have that law. All the regressions go on one stack, so one sandwich allows 
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,13 @@ Levels = Mapping[str, int]
 T = TypeVar("T")
 Recipe = Callable[["Weights"], Fitted]
 """How to find a number for each row."""
+
+
+class Model(Protocol):
+    """What the output says of a fitted model, as `WorkingModel` has it."""
+
+    assumptions: list[str]
+    description: str
 
 
 class Law(NamedTuple):
@@ -62,6 +69,9 @@ class Weighting:
         self.spec, self.derivation = spec, Derivation(spec)
         self.laws: list[Law] = []
         self.tables: dict[str, list[Table]] = {name: [] for name in spec.indicators}
+        self._read(result)
+
+    def _read(self, result: ResultRecord) -> None:
         argument = result.certificate.argument if result.certificate else None
         if not result.settled or not isinstance(argument, BySteps):
             raise UnjustifiedError(
@@ -158,7 +168,7 @@ class Weights:
 
     Attributes
     ----------
-    models : list of WorkingModel
+    models : list of Model
         Those fitted so far.
     notes : list of str
         What the reader should know of their fits.
@@ -166,7 +176,7 @@ class Weights:
 
     def __init__(self, weighting: Weighting, stack: Stack) -> None:
         self.weighting, self.spec, self.stack = weighting, weighting.spec, stack
-        self.models: list[WorkingModel] = []
+        self.models: list[Model] = []
         self.notes: list[str] = []
         self._found: dict[object, object] = {}
 
@@ -207,7 +217,7 @@ class Weights:
             self._found[find] = find(self)
         return self._found[find]  # type: ignore[return-value]
 
-    def record(self, model: WorkingModel, notes: Iterable[str] = ()) -> None:
+    def record(self, model: Model, notes: Iterable[str] = ()) -> None:
         """Note a working model that was fitted."""
         self.models.append(model)
         self.notes += notes

@@ -88,6 +88,8 @@ class KnownMean(NamedTuple):
 
     function: sympy.Expr
     given: frozenset[str]
+    centred: sympy.Expr
+    """If an equation gives the mean a value, a function whose mean is then 0."""
 
 
 Quantity = str | tuple[tuple[sympy.Expr, sympy.Expr], ...]
@@ -280,13 +282,14 @@ def quantities(question: Question, hidden: str) -> Iterator[Quantity]:
 def known_means(question: Question) -> dict[str, KnownMean]:
     """Return the means that are known quantities, or that equal a number, under their labels."""
     statements = (each for each in question.statements.values() if not each.is_outline)
-    read = {label: _means(cell) for each in statements for label, cell in each.cells}
-    return {
-        label: KnownMean(function * event, nodes_of(question.spec, event))
-        for label, means in read.items()
-        if len(means) == 1
-        for function, event in means
-    }
+    known = {}
+    for label, cell in (pair for each in statements for pair in each.cells):
+        match _means(cell):
+            case [(function, event)]:
+                constant = sympy.Rational(ex.collected(cell).get(Fraction(1), 0))
+                given = nodes_of(question.spec, event)
+                known[label] = KnownMean(function * event, given, (function + constant) * event)
+    return known
 
 
 def known_laws(question: Question) -> dict[str, tuple[frozenset[str], frozenset[str]]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from symident import budget
-from symident.certificates.odds import ByMoments, Moments
+from symident.certificates.odds import ByCallback, ByMoments, Moments
 from symident.formula import moments as wording
 from symident.identify.facts import Continuum, Fact, Facts, Isolated, Note, Proviso, Unique
 from symident.identify.odds import callbacks, rank
@@ -70,6 +70,19 @@ def too_few(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Continuum(theorem=note, argument=argument)
         yield Note(note)
         yield Proviso(_LIGHT)
+
+
+def mechanisms(question: Question) -> ByMoments | ByCallback | None:
+    """Return the argument that assumes least, for an estimate. The checker has yet to see it."""
+    if argument := callbacks.argument(question):
+        return argument
+    equations = MomentEquations(question)
+    return (
+        _solved(equations, by_convexity)
+        or _solved(equations, by_convexity, by_instrument)
+        or _solved(equations, by_convexity, by_instrument, by_monotone_ratio)
+        or _solved(equations, by_convexity, by_instrument, rank.by_rank)
+    )
 
 
 def _solved(equations: MomentEquations, *solvers: Solver) -> ByMoments | None:
