@@ -21,6 +21,14 @@ def refuse_existing(paths: Iterable[Target | None], force: bool) -> None:
             raise InputError(f"{path} exists already. Choose another name, or give --force.")
 
 
+def refuse_inputs(paths: Iterable[Target | None], inputs: Iterable[Target]) -> None:
+    """Raise if an output is one of the input files, under any name. Nothing forces that."""
+    sources = [source for source in inputs if os.path.exists(source)]
+    for path in filter(os.path.exists, filter(None, paths)):
+        if any(os.path.samefile(path, source) for source in sources):
+            raise InputError(f"{path} is an input, and is never replaced. Choose another name.")
+
+
 def write(files: Mapping[Path, str | bytes], force: bool = False) -> None:
     """Write these files, making their folders. If one is taken, none is written."""
     refuse_existing(files, force)

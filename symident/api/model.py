@@ -466,6 +466,8 @@ class Model:
         method: str | None = None,
         known: Texts = None,
         grid: "Grid | None" = None,
+        null: float | None = None,
+        imputations: int = 0,
         levels: Levels | None = None,
         counts: str | None = None,
         weights: str | None = None,
@@ -497,7 +499,11 @@ class Model:
         known : str or sequence of str, optional
             Equations to add to the model's, such as "OR(Y, R_Y) = 2".
         grid : dict or str, optional
-            Known values to try in turn, such as ``{"g": [-2, 0, 2]}``.
+            Known values to try in turn, such as ``{"g": [-2, 0, 2]}`` or ``"g=-2..2 by 0.5"``.
+        null : float, optional
+            The value that an interval reaches at a tipping point of the grid. By default, 0.
+        imputations : int
+            The number of completed copies, for `Fit.imputed` and for multiple imputation.
         levels : int or dict, optional
             The levels of variables that the model leaves undeclared.
         counts : str, optional
@@ -551,6 +557,7 @@ class Model:
         reading = Reading(counts, weights, na, id, time, strata, cluster)
         settings = Settings(
             replicates=whole_number(bootstrap, "number of resamples"),
+            imputations=whole_number(imputations, "number of imputations"),
             seed=whole_number(seed, "seed"),
             method=None if method is None else methods.named(method),
             runner=Runner(jobs, scheduler),
@@ -559,7 +566,7 @@ class Model:
         )
         spec, queries = self._amended(known, levels), self._asked(query)
         with budget.allow(budget.seconds(None), progress):
-            return fit_from_data(spec, queries, data, reading, grid, settings)
+            return fit_from_data(spec, queries, data, reading, grid, null, settings)
 
     def simulate(
         self,

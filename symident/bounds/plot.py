@@ -8,35 +8,21 @@ import numpy as np
 
 from symident.bounds.records import BoundsRecord, Range
 from symident.errors import InputError
-from symident.report.figures import OPEN_AXES, blank
+from symident.report.figures import BLUE, ORANGE, panels
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_BLUE, _ORANGE = "#0072B2", "#D55E00"
-_STYLE = OPEN_AXES | {"axes.formatter.useoffset": False}
 
 
 def figure(result: BoundsRecord) -> "Figure":
     """Return a figure with a panel for each number."""
     if result.against is None:
         raise InputError("A plot needs a curve. Ask for one with against=True, or name a quantity.")
-    count = len(result.ranges)
-    across = min(count, 3 if count > 4 else 2)
-    down = math.ceil(count / across)
-    size = (5.6, 4.0) if count == 1 else (3.5 * across, 2.7 * down + 0.4)
-    with blank(*size, _STYLE) as canvas:
-        marks: dict[str, Artist] = {}
-        for k, cell in enumerate(result.ranges, 1):
-            axes = canvas.add_subplot(down, across, k)
+    with panels(len(result.ranges)) as (canvas, each):
+        for axes, cell in zip(each, result.ranges, strict=True):
             axes.set(xlabel=textwrap.fill(result.against, 50), ylabel=textwrap.fill(cell.query, 36))
             _panel(axes, cell)
-            marks |= {
-                label: mark for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
-            }
-        canvas.legend(marks.values(), marks, loc="outside lower center", ncols=3, frameon=False)
     return canvas
 
 
@@ -51,10 +37,8 @@ def _panel(axes: "Axes", cell: Range) -> None:
     axes.set_ylim(low - margin, high + margin)
     # An infinite end runs off the panel.
     outer = np.clip(outer, low - 2 * margin, high + 2 * margin)
-    axes.fill_between(
-        values, *outer.T, facecolor=f"{_BLUE}30", edgecolor=_BLUE, label="outer range"
-    )
+    axes.fill_between(values, *outer.T, facecolor=f"{BLUE}30", edgecolor=BLUE, label="outer range")
     points = np.repeat(values, 2), attained.ravel()
-    axes.plot(*points, label="attained", color=_BLUE, marker="o", markersize=3, linestyle="")
+    axes.plot(*points, label="attained", color=BLUE, marker="o", markersize=3, linestyle="")
     for end in filter(math.isfinite, (cell.lower, cell.upper)):
-        axes.axhline(end, color=_ORANGE, linestyle="--", linewidth=0.9, label="over all values")
+        axes.axhline(end, color=ORANGE, linestyle="--", linewidth=0.9, label="over all values")

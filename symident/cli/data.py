@@ -2,8 +2,9 @@
 
 import os
 import re
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -11,6 +12,11 @@ from symident import outputs
 from symident.cli import options
 from symident.cli.common import load, reporting, width, working
 from symident.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from symident.estimate.fits import Fits
 
 
 @click.command()
@@ -28,9 +34,31 @@ from symident.errors import InputError
 @options.repeated("--known", "-k", help='An equation, such as "a = 0". May repeat.')
 @options.repeated(
     "--grid",
-    metavar="NAME=A,B,C",
-    help="Fit once with each of these values known. May repeat, for every combination.",
+    metavar="NAME=VALUES",
+    help='Fit once with each value known: "g=-2,0,2", "g=0..8" or "g=-1..1 by 0.5". May repeat, '
+    "for every combination.",
 )
+@click.option(
+    "--null",
+    type=float,
+    metavar="X",
+    help="Find the grid's tipping point, where the interval reaches this. By default, 0.",
+)
+@options.plot(help="Draw the estimates against the grid, as .png, .svg or .pdf.")
+@options.count(
+    "--imputations",
+    least=0,
+    default=0,
+    show_default=False,
+    help="The number of completed copies of the data, to save or to pool.",
+)
+@click.option(
+    "--save-imputed",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write the data and their completed copies as CSV, numbered in the column .imp.",
+)
+@options.force
 @options.levels
 @options.counts
 @options.weights
@@ -56,6 +84,9 @@ def fit(
     data: tuple[str, ...],
     queries: tuple[str, ...],
     levels: tuple[str, ...],
+    plot: Path | None,
+    save_imputed: Path | None,
+    force: bool,
     as_json: bool,
     **keys: Any,
 ) -> None:
@@ -71,9 +102,32 @@ def fit(
     """
     tables = _tables(model, data)
     loaded = load(model, levels)
+    _refuse_idle_imputations(save_imputed, keys["imputations"], keys["method"])
+    inputs = [model, *([tables] if isinstance(tables, str) else tables.values())]
+    outputs.refuse_inputs([plot, save_imputed], inputs)
+    outputs.refuse_existing([plot, save_imputed], force)
+    if plot:
+        from symident.estimate.knowns import read_grid
+        from symident.estimate.plot import varying
+        from symident.report.figures import file_format, to_bytes
+
+        kind = file_format(plot)
+        varying(read_grid(loaded.spec, keys["grid"]))
     with working() as progress:
         fits = loaded.fit(tables, queries, progress=progress, **keys)
     click.echo(fits.to_json() if as_json else fits.to_text(width()))
+    if plot:
+        outputs.write({plot: to_bytes(cast("Fits", fits).plot(), kind)}, force)
+    if save_imputed:
+        with warnings.catch_warnings(record=True) as cautions:
+            warnings.simplefilter("always", UserWarning)
+            frame = fits.imputed(verbatim=True)
+        outputs.write({save_imputed: _csv(frame, [], frame.attrs["separator"])}, force)
+        for caution in dict.fromkeys(str(caution.message) for caution in cautions):
+            click.echo(caution, err=True)
+        click.echo(
+            f"Wrote the data and {keys['imputations']:,} imputations to {save_imputed}.", err=True
+        )
 
 
 @click.command()
@@ -183,16 +237,10 @@ def simulate(
     """
     loaded = load(model, levels)
     with reporting(model):
-        if out and out.suffix.lower() not in (".csv", ".txt", ""):
-            raise InputError(f"simulate writes CSV. Name the file {out.with_suffix('.csv')}.")
+        _refuse_other_format(out, "simulate")
         outputs.refuse_existing([out], force)
         frame = loaded.simulate(size, values=dict(map(_pair, values)), **keys)
-        taken = set[str]()
-        for name in frame.select_dtypes("category"):
-            taken.update(frame[name].cat.categories.str.lower())
-            frame[name] = frame[name].cat.rename_categories(_text)
-        missing = next(mark for mark in ("NA", "NaN", "") if mark.lower() not in taken)
-        text = frame.rename(columns=_text).to_csv(index=False, na_rep=missing, lineterminator="\n")
+        text = _csv(frame, ["NA", "NaN"])
         if out:
             outputs.write({out: text}, force)
             units = "units" if len(frame) > 1 else "unit"
@@ -217,6 +265,38 @@ def _tables(model: str, data: tuple[str, ...]) -> str | dict[str, str]:
     return tables or data[0]
 
 
+def _refuse_idle_imputations(file: Path | None, count: int, method: str | None) -> None:
+    _refuse_other_format(file, "--save-imputed")
+    if file and not count:
+        raise click.UsageError("Say how many copies to save, as in --imputations 20.")
+    if count and not file:
+        from symident.estimate import methods
+
+        if method is None or methods.named(method) != "multiple-imputation":
+            raise click.UsageError(
+                "--imputations needs --save-imputed FILE, or --method multiple-imputation."
+            )
+
+
+def _refuse_other_format(file: Path | None, writer: str) -> None:
+    if file and file.suffix.lower() not in (".csv", ".txt", ""):
+        raise InputError(f"{writer} writes CSV. Name the file {file.with_suffix('.csv')}.")
+
+
+def _csv(frame: "pd.DataFrame", marks: list[str], separator: str = ",") -> str:
+    """Write a missing value as the first mark that is no cell's text, or else as nothing."""
+    frame, taken = frame.copy(), set[str]()
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "O":
+            words = {cell: _text(cell) for cell in column.unique() if isinstance(cell, str)}
+            taken.update(map(str.lower, words))
+            frame.isetitem(place, column.astype(object).map(lambda x, to=words: to.get(x, x)))
+    missing = next((mark for mark in marks if mark.lower() not in taken), "")
+    return frame.rename(columns=_text).to_csv(
+        sep=separator, index=False, na_rep=missing, lineterminator="\n"
+    )
+
+
 def _pair(text: str) -> tuple[str, str]:
     name, sign, value = text.rpartition("=")
     if not (sign and name.strip() and value.strip()) or name.count("(") != name.count(")"):
@@ -229,5 +309,7 @@ def _text(label: str) -> str:
 
     The guard is a no-break space, which `fit` passes over and a spreadsheet does not trim.
     """
-    is_safe = outputs.csv_text(label) == label or re.fullmatch(r"[-+]+[0-9.]*", label)
+    is_safe = outputs.csv_text(label) == label or re.fullmatch(
+        r"[-+]+[0-9.,]*([0-9][eE][-+]?[0-9]+)?", label
+    )
     return label if is_safe else f"\N{NO-BREAK SPACE}{label}"

@@ -76,7 +76,7 @@ def widened(table: DataTable, names: Sequence[str], reading: Reading) -> DataTab
         (*table.notes, *clock.notes(visits.values(), f"{len(first):,} values of {ids.name}")),
         {name: table.labels[source] for name, source in sources.items() if source in table.labels},
         table.separator,
-        long=Long(ids.name, clock.name, visits, rows, tuple(table.names)),
+        long=Long(ids.name, clock.name, visits, rows, table, units),
     )
 
 

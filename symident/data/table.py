@@ -9,7 +9,7 @@ import numpy as np
 
 from symident.errors import InputError, did_you_mean
 from symident.model.names import listing
-from symident.numerics.arrays import Bools
+from symident.numerics.arrays import Bools, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,8 +29,10 @@ class Long(NamedTuple):
     """For each column that is one visit's."""
     rows: "pd.DataFrame"
     """The number of each cell's row in the file, or 0 where that row is absent."""
-    names: tuple[str, ...]
-    """The file's columns."""
+    source: "DataTable"
+    """The table with a row for each visit."""
+    units: Ints
+    """For each of its rows, the position of its id's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,7 @@ class DataTable:
 
     def hint(self, name: str) -> str:
         """Return a sentence for a user who asked for a column that is not there."""
-        shown = [c[:40] for c in (self.long.names if self.long else self.names) if c]
+        shown = [c[:40] for c in ((self.long.source if self.long else self).names) if c]
         return did_you_mean(name, shown) or f" The columns are {listing(shown, 10)}."
 
     def empty_rows(self) -> Bools:

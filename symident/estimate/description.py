@@ -1,10 +1,11 @@
 """One fit, or the fits of a grid, as a document."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from symident.document.blocks import Column, Document, Group, Paragraph, Table
 from symident.estimate.records import FitRecord
+from symident.estimate.tipping import Tipping
 from symident.model.names import listing
 from symident.report import notes
 from symident.verdicts import Verdict
@@ -36,7 +37,7 @@ def describe(fits: Sequence[FitRecord]) -> Document:
         """Say once what holds at every point of a grid, and place the rest."""
         shared = [line for line in sentences[0] if all(line in lines for lines in sentences)]
         placed = [
-            f"At {_point(fit)}: {line}"
+            f"At {point(fit.grid)}: {line}"
             for fit, lines in zip(fits, sentences, strict=True)
             for line in lines
             if line not in shared
@@ -47,6 +48,7 @@ def describe(fits: Sequence[FitRecord]) -> Document:
         notes.paragraphs(notes.opening(fits[0].notes)),
         said([_headline(fit) for fit in fits]),
         _estimates(fits),
+        *_tipping(searches(fits)),
         said([_withheld(fit) for fit in fits]),
         said([_diagnostics(fit) for fit in fits]),
         *(block for fit in fits for block in _solutions(fit)),
@@ -101,6 +103,55 @@ def _estimates(fits: Sequence[FitRecord]) -> Table:
     return _table(header, rows)
 
 
+def searches(fits: Sequence[FitRecord]) -> tuple[Tipping, ...]:
+    """Return each search for tipping points once."""
+    return tuple({(t.term, *t.held.values()): t for fit in fits for t in fit.tipping}.values())
+
+
+def _tipping(found: Sequence[Tipping]) -> Document:
+    """Write a sentence for each finding, or with several lines through the grid, a table."""
+    if not found:
+        return []
+    if len({tuple(t.held.values()) for t in found}) == 1:
+        terms: dict[str, list[str]] = {}
+        for t in found:
+            terms.setdefault(_finding(t), []).append(t.term)
+        lines = [f"Tipping point for {listing(x, 9)}: {words}." for words, x in terms.items()]
+        return [notes.paragraphs(lines)]
+    document: list[Paragraph | Table] = []
+    for term in dict.fromkeys(t.term for t in found):
+        own = (t for t in found if t.term == term)
+        rows = [[*(f"{x:g}" for x in t.held.values()), _finding(t)] for t in own]
+        columns = [*(Column("right") for _ in found[0].held), Column()]
+        document += [
+            Paragraph(f"Tipping points for {term}:"),
+            Table([[*found[0].held, "tipping point"]], rows, columns),
+        ]
+    return document
+
+
+def _finding(found: Tipping) -> str:
+    along, null, (first, last) = found.along, f"{found.null:g}", found.span
+    if found.gaps == (found.span,) and not found.points:
+        return f"unknown, as there is no interval at some values of {along} in every step"
+    decimals = 3 - math.floor(math.log10(last - first))
+    parts = [
+        f"{along} = {round(p.value, decimals):z.12g}, where the interval "
+        f"{'ceases' if p.excludes_above else 'starts'} to hold {null}"
+        for p in found.points
+    ]
+    if not parts:
+        parts = [f"none found from {along} = {first:g} to {last:g}"]
+        if found.excludes is not None:
+            where = "each point that has one" if found.gaps else "each point"
+            parts[0] += (
+                f"; the interval {'excludes' if found.excludes else 'holds'} {null} at {where}"
+            )
+    if gaps := [f"{low:g} to {high:g}" for low, high in found.gaps]:
+        parts.append(f"not searched from {listing(gaps, 9)}, where some value has no interval")
+    return "; ".join(parts)
+
+
 def _withheld(fit: FitRecord) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in fit.withheld.items():
@@ -131,7 +182,7 @@ def _solutions(fit: FitRecord) -> Document:
     shown = fit.solutions[:_SOLUTIONS]
     if not shown or not fit.estimates:
         return []
-    place = f" at {_point(fit)}" if fit.grid else ""
+    place = f" at {point(fit.grid)}" if fit.grid else ""
     cut = f"; {len(shown)} are shown" if fit.solutions[len(shown) :] else ""
     header = ["", "above", *(f"other {k + 1}" for k in range(len(shown)))]
     rows = []
@@ -155,8 +206,8 @@ def _patterns(fit: FitRecord) -> Table:
     return _table(["missing", "units", "share"], rows)
 
 
-def _point(fit: FitRecord) -> str:
-    return ", ".join(f"{name} = {value:g}" for name, value in fit.grid.items())
+def point(grid: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} = {value:g}" for name, value in grid.items())
 
 
 def _count(count: float) -> str:

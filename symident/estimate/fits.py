@@ -11,15 +11,17 @@ import numpy as np
 from symident import serialize
 from symident.document.blocks import Document
 from symident.document.described import Described
-from symident.errors import NoEstimateError, did_you_mean
+from symident.errors import InputError, NoEstimateError, did_you_mean
 from symident.estimate import description
 from symident.estimate.estimates import Estimate
 from symident.estimate.records import FitRecord
+from symident.estimate.tipping import Tipping
 from symident.model.names import listing, unspaced
 from symident.serialize import Json
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 _COLUMNS = ["estimate", "se", "lower", "upper"]
 
@@ -65,6 +67,39 @@ class _Tabulated(Described):
             for name, e in fit.estimates.items()
         ]
         return pd.DataFrame(rows, columns=[*grid, "term", *_COLUMNS])
+
+    def imputed(self, verbatim: bool = False) -> "pd.DataFrame":
+        """Return the data as given, and then each completed copy, for a fit with `imputations`.
+
+        The column `.imp` numbers the copies, with 0 for the data as given, and `.id` numbers the
+        rows of each. With a grid, its columns come first, and each point has all of those.
+
+        Parameters
+        ----------
+        verbatim : bool
+            Whether a text file's numbers stay text, as they are written there.
+
+        Raises
+        ------
+        UnjustifiedError
+            If the model has no law to draw from, or the data do not determine it.
+        """
+        import pandas as pd
+
+        frames = []
+        for fit in self._fits:
+            if fit.imputer is None:
+                raise InputError("Say how many copies to draw, as in fit(..., imputations=20).")
+            try:
+                frame = fit.imputer(verbatim)
+            except InputError as error:
+                if fit.grid:
+                    raise type(error)(f"At {description.point(fit.grid)}: {error}") from None
+                raise
+            for place, (name, value) in enumerate(fit.grid.items()):
+                frame.insert(place, f"grid {name}" if name in frame else name, value, True)
+            frames.append(frame)
+        return pd.concat(frames, ignore_index=True)
 
     def __repr__(self) -> str:
         return self.to_text()
@@ -114,6 +149,10 @@ class Fit(FitRecord, _Tabulated):
     solutions : tuple of OtherSolution
         Other points that fit as well, and lower local maxima.
     notes : tuple of str
+    tipping : tuple of Tipping
+        In a grid, where each interval reaches the null, along the line through this point.
+    imputer : callable or None
+        What `imputed` runs. It holds the data.
     """
 
     @property
@@ -157,7 +196,8 @@ class Fit(FitRecord, _Tabulated):
 
     def to_dict(self) -> dict[str, Json]:
         """Return the fit's JSON as a dictionary. A number that is not finite is None."""
-        stored = {k: v for k, v in vars(self).items() if k not in ("covariance", "keywords")}
+        private = ("covariance", "keywords", "imputer")
+        stored = {k: v for k, v in vars(self).items() if k not in private}
         patterns = [{"missing": names, "units": count} for names, count in self.patterns.items()]
         return dict(serialize.to_finite(stored | {"units": self.units, "patterns": patterns}))
 
@@ -176,6 +216,8 @@ class Fits(_Tabulated, Sequence[Fit]):
     Attributes
     ----------
     fits : tuple of Fit
+    tipping : tuple of Tipping
+        Where each interval reaches the null: along the first name, at each value of any others.
     """
 
     fits: tuple[Fit, ...]
@@ -193,6 +235,19 @@ class Fits(_Tabulated, Sequence[Fit]):
 
     def __len__(self) -> int:
         return len(self.fits)
+
+    @property
+    def tipping(self) -> tuple[Tipping, ...]:
+        return description.searches(self.fits)
+
+    def plot(self) -> "Figure":
+        """Return a matplotlib figure of each estimate, its interval and its tipping points.
+
+        With two names in the grid, it is a map of where the interval excludes the null.
+        """
+        from symident.estimate.plot import figure
+
+        return figure(self.fits, self.tipping)
 
     def to_json(self) -> str:
         """Return one line of JSON for each point."""

@@ -1,9 +1,10 @@
 """Read a table of data against a model, and fit it at each point of a grid."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 
-from symident import budget
 from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
@@ -15,11 +16,15 @@ from symident.data.table import DataTable
 from symident.errors import InputError, UnjustifiedError
 from symident.estimate import knowns
 from symident.estimate.fits import Fit, Fits
+from symident.estimate.imputer import Imputer
 from symident.estimate.justification import inseparable, without_mechanism
 from symident.estimate.procedure import Procedure, Settings
+from symident.estimate.sensitivity import Sensitivity
 from symident.model.nodes import numbered
 from symident.model.query_reader import read_knowledge, read_query, settled
 from symident.model.spec import Spec
+
+MAX_IMPUTATIONS = 10_000
 
 
 def fit_from_data(
@@ -28,21 +33,34 @@ def fit_from_data(
     data: Source,
     reading: Reading,
     grid: knowns.Grid | None,
+    null: float | None,
     settings: Settings,
 ) -> Fit | Fits:
     """Do the work of `Model.fit`."""
-    points = list(knowns.points(spec, () if grid is None else grid))
-    first_point, first_model = points[0]
-    settings = replace(settings, brief=bool(first_point))
+    if settings.imputations and not 2 <= settings.imputations <= MAX_IMPUTATIONS:
+        raise InputError(f"Ask for 2 to {MAX_IMPUTATIONS:,} imputations; 20 to 100 are usual.")
+    if null is not None and not (isinstance(null, Real) and math.isfinite(null)):
+        raise InputError(f"The null must be a finite number, not {null!r}.")
+    axes = knowns.read_grid(spec, () if grid is None else grid)
+    if null is not None and all(len(values) < 2 for values in axes.values()):
+        raise InputError('A null is for a tipping point, which needs a grid such as "delta=0..8".')
+    first = knowns.with_values(spec, {name: next(iter(x.values())) for name, x in axes.items()})
     is_oracle = settings.method == "oracle"
     if is_oracle and (reason := inseparable(spec)):
         raise UnjustifiedError(f"The model does not justify the method oracle: {reason}. Try mle.")
-    spec, sample = read_data(first_model, queries, data, is_oracle, reading)
-    fits = []
-    for point, told in budget.track("Fitting", points):
-        procedure = Procedure(settled(replace(spec, known=told.known)), queries, settings)
-        fits.append(replace(procedure(sample), grid=point))
-    return Fits(tuple(fits)) if first_point else fits[0]
+    table = open_table(first, data, reading)
+    spec, sample = read_data(first, queries, table, is_oracle, reading)
+
+    def finish(procedure: Procedure, fit: Fit) -> Fit:
+        if not settings.imputations:
+            return fit
+        imputer = Imputer(procedure.spec, sample, table, reading, procedure.settings)
+        return replace(fit, imputer=imputer)
+
+    if axes:
+        return Sensitivity(spec, queries, sample, axes, settings, finish).fits(null)
+    procedure = Procedure(settled(spec), queries, settings)
+    return finish(procedure, procedure(sample))
 
 
 def read_data(

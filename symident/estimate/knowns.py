@@ -1,8 +1,8 @@
 """What is known, with the values that an estimate needs; and a grid of such values."""
 
-import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -19,6 +19,13 @@ MAX_POINTS = 1_000
 _LARGEST_LOG, _HIGHEST_POWER = 100, 8
 
 Grid = str | Sequence[str] | Mapping[str, Iterable[object]]
+Axes = Mapping[str, Mapping[float, str]]
+"""For each name of a grid, its values, each with the text that gives it exactly."""
+
+_RANGE = re.compile(
+    r"(?P<first>.*?[^.\s])\s*\.\.\s*(?P<last>[^.].*?|\.\d.*?)(\s+by\s+(?P<step>.+))?"
+)
+_WHOLE_STEPS, _STEPS = range(4, 21), 10
 
 
 def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
@@ -57,26 +64,35 @@ def parameter_set_by(statement: Query) -> str | None:
     return words.pop() if len(words) == 1 else None
 
 
-def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:
-    """Yield each combination of a grid's values, with the model in which those are known."""
-    axes, names = _axes(grid), [*spec.parameters, *spec.intervals]
-    if math.prod(map(len, axes.values())) > MAX_POINTS:
-        raise LimitError(f"A grid may have at most {MAX_POINTS:,} points.")
-    for name, values in axes.items():
+def read_grid(spec: Spec, grid: Grid) -> Axes:
+    """Return each name's values, in the order given."""
+    listed, names = _listed(grid), [*spec.parameters, *spec.intervals]
+    for name in listed:
         if "(" not in name and "[" not in name and name.strip("`") not in names:
             raise InputError(
                 f"The grid names {name}, which is no parameter.{did_you_mean(name, names)}"
             )
-        for value in values:
-            read_constant(name, value)
-    replaced = set(map(_bare, axes))
+    texts = {n: [x for text in items for x in _range(n, text)] for n, items in listed.items()}
+    if math.prod(map(len, texts.values())) > MAX_POINTS:
+        raise _too_many()
+    return {n: {float(read_constant(n, x)): x for x in items} for n, items in texts.items()}
+
+
+def with_values(spec: Spec, values: Mapping[str, str | None]) -> Spec:
+    """Return the model in which these are known, in place of any values that it gave them.
+
+    None makes a quantity known at whatever value it has.
+    """
+    replaced = set(map(_bare, values))
     kept = [t for t in spec.known if replaced.isdisjoint((_bare(t), _bare(t.rpartition("=")[0])))]
-    for chosen in itertools.product(*axes.values()):
-        point = dict(zip(axes, chosen, strict=True))
-        yield (
-            {name: float(read_constant(name, value)) for name, value in point.items()},
-            settled(replace(spec, known=(*kept, *(equation(*pair) for pair in point.items())))),
-        )
+    added = (name if value is None else equation(name, value) for name, value in values.items())
+    return settled(replace(spec, known=(*kept, *added)))
+
+
+def given_values(spec: Spec, names: Iterable[str]) -> list[str]:
+    """Return those of some names to which a known equation gives a value."""
+    sides = {_bare(text.rpartition("=")[0]) for text in spec.known}
+    return [name for name in names if _bare(name) in sides]
 
 
 def with_rational_constants(spec: Spec) -> Spec:
@@ -119,7 +135,7 @@ def certainties(knowledge: Knowledge) -> list[str]:
     return texts
 
 
-def _axes(grid: Grid) -> dict[str, list[str]]:
+def _listed(grid: Grid) -> dict[str, list[str]]:
     pairs: list[tuple[str, object]]
     if isinstance(grid, Mapping):
         pairs = [(str(name), values) for name, values in grid.items()]
@@ -136,12 +152,41 @@ def _axes(grid: Grid) -> dict[str, list[str]]:
             "=" in name and name.strip()[-1] not in ")]`"
         ):
             raise InputError(
-                'Write a grid as a name and its values, as in --grid "g=-2,0,2". '
+                'Write a grid as a name and its values, as in --grid "g=-2,0,2" or "g=0..8". '
                 "For two names, give it twice."
             )
         if axes.setdefault(name.strip(), listed) is not listed:
             raise InputError(f"The grid names {name.strip()} twice.")
     return axes
+
+
+def _range(name: str, text: str) -> list[str]:
+    """Return the values of "0..8" or "-1..1 by 0.5", both ends included. Other text is one."""
+    if ".." not in text:
+        return [text]
+    match = None if "..." in text or text.count("..") > 1 else _RANGE.fullmatch(text)
+    if not match:
+        raise InputError(f'Write a range as in "{name}=0..8" or "{name}=-1..1 by 0.5"; not {text}.')
+    first, last = (_fraction(name, match[end]) for end in ("first", "last"))
+    length = abs(last - first)
+    step = Fraction(1) if length in _WHOLE_STEPS and first % 1 == 0 else length / _STEPS
+    if match["step"]:
+        step = abs(_fraction(name, match["step"]))
+    if not (step and length):
+        raise InputError(f"The range {text} needs two different ends, and a step that is not 0.")
+    if length / step > MAX_POINTS:
+        raise _too_many()
+    move = step if first < last else -step
+    return [*(str(first + k * move) for k in range(math.ceil(length / step))), str(last)]
+
+
+def _fraction(name: str, text: str) -> Fraction:
+    exact = read_constant(name, text)
+    return Fraction(str(exact) if exact.is_Rational else repr(float(exact)))
+
+
+def _too_many() -> LimitError:
+    return LimitError(f"A grid may have at most {MAX_POINTS:,} points.")
 
 
 def equation(name: str, value: object) -> str:

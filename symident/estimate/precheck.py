@@ -1,6 +1,6 @@
 """Ask the checker before estimating. A verdict is kept, so that a second fit does not ask again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -27,8 +27,10 @@ _ADVICE = (
 class Precheck:
     """Verdicts on one model, with what it knows, from the evidence that its question names."""
 
-    def __init__(self, question: Question, seconds: float) -> None:
+    def __init__(self, question: Question, seconds: float, varied: Sequence[str] = ()) -> None:
+        """`varied` names the known quantities whose values a grid varies."""
         self.question, self.spec, self._seconds = question, question.spec, seconds
+        self._varied = knowns.given_values(self.spec, varied)
         self.coefficients = set() if question.using else coefficients.identified(self.spec)
         """The parameters that need no check."""
         self._results: dict[Query, Result] = {}
@@ -105,10 +107,26 @@ class Precheck:
         """Once one check has run out of time, the others get a tenth as long."""
         if self._is_read_off(query):
             return Result(query.text, Verdict.GENERIC, "")
+        if query not in self._results and (shared := self._at_every_value(query)):
+            self._results[query] = shared
         if query not in self._results:
             slow = any(result.timed_out for result in self._results.values())
             self._results[query] = _check(self.question, query, self._seconds / (10 if slow else 1))
         return self._results[query]
+
+    def _at_every_value(self, query: Query) -> Result | None:
+        """Return one verdict for a whole grid, if it has no exceptions.
+
+        A generic or a conditional verdict may fail at a special value, such as 0.
+        """
+        if not self._varied or knowns.certainties(self.question.knowledge):
+            return None
+        try:
+            general = self.question.on(knowns.with_values(self.spec, dict.fromkeys(self._varied)))
+            result = _check(general, query, self._seconds * _UNASKED_SHARE)
+        except InputError:
+            return None
+        return result if result.verdict == Verdict.IDENTIFIED and not result.conditions else None
 
     def _is_read_off(self, query: Query) -> bool:
         """Say whether a query is made of the coefficients of plain regressions alone."""

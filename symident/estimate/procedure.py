@@ -39,8 +39,8 @@ class Settings:
     method: str | None = None
     explicit: bool = False
     """Whether the queries were asked for this fit, and are not merely the model's."""
-    brief: bool = False
-    """Whether to leave out the parameters that no query asks for, as a grid does."""
+    varied: tuple[str, ...] = ()
+    """The names in a grid. With any, the parameters that no query asks for are left out."""
     seconds: float = math.inf
     seed: int = 0
     replicates: int = 0
@@ -58,7 +58,9 @@ class Procedure:
         if spec.samples and spec.latents:
             spec = without_idle_latents(spec, [read_query(spec, text) for text in texts])
         self.spec, self.notes = knowns.valued(spec, self.method not in ("pairwise", "eif"))
-        self.precheck = Precheck(read_question(self.spec, texts[0]), settings.seconds)
+        self.precheck = Precheck(
+            read_question(self.spec, texts[0]), settings.seconds, settings.varied
+        )
         self.withheld: dict[str, str] = {}
         self.results: dict[str, Result] = {}
         self.assumptions: list[str] = []
@@ -235,7 +237,7 @@ class Procedure:
             listed = dict(expectations.cells(spec, query) or ())
             free = (n for n in mle.reported(model, spec, query) if n not in (*listed, *fixed))
             shown += [*listed, *(name for name in free if self._passes(self.precheck, name))]
-        if not settings.brief:
+        if not settings.varied:
             taken = (*shown, *fixed, *self.withheld)
             shown += self._beside([name for name in model.named if name not in taken])
         if not shown:
@@ -291,7 +293,9 @@ class Procedure:
             elif math.isnan(estimate.estimate) and label in estimator.outside:
                 self.withheld[label] = not_identified(question.using)
             else:
-                precheck = precheck or Precheck(question, self.settings.seconds)
+                precheck = precheck or Precheck(
+                    question, self.settings.seconds, self.settings.varied
+                )
                 if self._passes(precheck, label):
                     shown.append(label)
         if self._is_doubtful() and method not in ROUTES:

@@ -1,12 +1,17 @@
 """The findings of `fit`, as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from symident.estimate.estimates import Estimate, GoodnessOfFit, OtherSolution
+from symident.estimate.tipping import Tipping
 from symident.model.queries import Keyword
 from symident.numerics.arrays import Floats
 from symident.verdicts import Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +36,8 @@ class FitRecord:
     assumptions: tuple[str, ...] = ()
     timed_out: tuple[str, ...] = ()
     keywords: Mapping[str, Keyword] = field(default_factory=dict)
+    tipping: tuple[Tipping, ...] = ()
+    imputer: "Callable[[bool], pd.DataFrame] | None" = field(default=None, compare=False)
 
     @property
     def units(self) -> float:

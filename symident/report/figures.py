@@ -1,6 +1,7 @@
 """What every matplotlib figure shares: the canvas, and the file that it is saved as."""
 
 import io
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +12,12 @@ from symident.errors import InputError
 from symident.extras import need
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _METADATA = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
+BLUE, ORANGE = "#0072B2", "#D55E00"
 OPEN_AXES = {"axes.spines.top": False, "axes.spines.right": False}
 
 
@@ -30,6 +33,20 @@ def blank(width: float, height: float, style: Mapping[str, object]) -> Iterator[
         from matplotlib.figure import Figure
 
         yield Figure((width, height), layout="constrained")
+
+
+@contextmanager
+def panels(count: int) -> Iterator[tuple["Figure", list["Axes"]]]:
+    """Yield a figure and its panels, and then add one legend for all that they label."""
+    across = min(count, 3 if count > 4 else 2)
+    down = math.ceil(count / across)
+    size = (5.6, 4.0) if count == 1 else (3.5 * across, 2.7 * down + 0.4)
+    with blank(*size, OPEN_AXES | {"axes.formatter.useoffset": False}) as canvas:
+        each = [canvas.add_subplot(down, across, k + 1) for k in range(count)]
+        yield canvas, each
+        pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in each)
+        if marks := {label: mark for pair in pairs for mark, label in pair}:
+            canvas.legend(marks.values(), marks, loc="outside lower center", ncols=4, frameon=False)
 
 
 def file_format(path: Path) -> str:
