@@ -52,6 +52,25 @@ MODELS = {
         "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(1 + 2*X))"},
         "values": REGRESSION_VALUES,
     },
+    "binary tilt": {
+        "graph": "Y -> R_Y",
+        "variables": {"Y": 2},
+        "values": {"P(Y=1)": 0.4, "P(R_Y=1|Y=0)": 0.5, "P(R_Y=1|Y=1)": 0.75},
+    },
+    "pattern mixture": {
+        "graph": "X -> {Y R_Y}; R_Y -> Y",
+        "variables": {
+            **REGRESSION,
+            "Y": "Normal(a + b*X + delta*(1 - R_Y), var=v)",
+            "R_Y": "Bernoulli(expit(c + d*X))",
+        },
+        "values": {**REGRESSION_VALUES, "delta": 2, "c": 0, "d": 1},
+    },
+    "selection model": {
+        "graph": "X -> Y -> R_Y",
+        "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(c + g*Y))"},
+        "values": {**REGRESSION_VALUES, "b": 1, "c": 0, "g": 1},
+    },
     "shadow variable": {
         "graph": "Z -> Y -> R_Y",
         "variables": {"Z": 2, "Y": 2},
@@ -153,6 +172,15 @@ DESIGNS = [
     Design("MAR regression", "ignorable", 500, {"b": 0.5, "E[Y]": 1}),
     Design("MAR regression", "complete-case", 500, {"b": 0.5}),
     Design("MAR regression", "multiple-imputation", 500, {"b": 0.5, "E[Y]": 1}),
+    *(
+        Design(model, "multiple-imputation", size, truths, {"imputations": 10, **known})
+        for model, size, truths, known in (
+            ("binary tilt", 300, {"P(Y=1)": 0.4}, {"known": "OR(Y, R_Y) = 3"}),
+            ("pattern mixture", 300, {"E[Y]": 2, "b": 0.5}, {"known": "delta = 2"}),
+            ("selection model", 500, {"E[Y]": 1, "g": 1}, {}),
+            ("shadow variable", 1_000, {"P(Y=1)": 0.45}, {}),
+        )
+    ),
 ]
 
 

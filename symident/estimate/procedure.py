@@ -39,8 +39,10 @@ class Settings:
     method: str | None = None
     explicit: bool = False
     """Whether the queries were asked for this fit, and are not merely the model's."""
+    brief: bool = False
+    """Whether to leave out the parameters that no query asks for, as a grid does."""
     varied: tuple[str, ...] = ()
-    """The names in a grid. With any, the parameters that no query asks for are left out."""
+    """The names in a grid."""
     seconds: float = math.inf
     seed: int = 0
     replicates: int = 0
@@ -237,7 +239,7 @@ class Procedure:
             listed = dict(expectations.cells(spec, query) or ())
             free = (n for n in mle.reported(model, spec, query) if n not in (*listed, *fixed))
             shown += [*listed, *(name for name in free if self._passes(self.precheck, name))]
-        if not settings.varied:
+        if not settings.brief:
             taken = (*shown, *fixed, *self.withheld)
             shown += self._beside([name for name in model.named if name not in taken])
         if not shown:

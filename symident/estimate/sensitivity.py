@@ -37,7 +37,7 @@ class Sensitivity:
     ) -> None:
         """`finish` adds to a fit what else was asked of it."""
         self.spec, self.queries, self.sample, self.axes = spec, queries, sample, axes
-        self.settings, self._finish = replace(settings, varied=tuple(axes)), finish
+        self.settings, self._finish = replace(settings, brief=True, varied=tuple(axes)), finish
         self._fits: dict[Point, Fit] = {}
         self._starts: dict[Point, Sequence[Floats]] = {}
         self._corners = list(product(*(sorted({min(x), max(x)}) for x in axes.values())))

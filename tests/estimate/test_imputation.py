@@ -1,9 +1,12 @@
 """Multiple imputation against closed forms, and what no method may estimate."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 
-from symident import InputError, Model
+from symident import InputError, Model, UnjustifiedError
+from symident.cli import main
 from symident.data.reading import PLAIN
 from symident.estimate import imputation
 from symident.estimate.from_data import read_data
@@ -78,3 +81,55 @@ def test_an_empty_cell_keeps_the_interval_of_the_likelihood():
         for method in ("ignorable", "mi")
     )
     assert imputed.upper >= seen.upper > 0.33
+
+
+def test_imputed_values_follow_a_known_tilt_and_vary_with_the_parameters():
+    data = {"Y": ["no", "yes", None], "n": [30, 30, 400]}
+    model = Model("Y -> R_Y", {"Y": ["no", "yes"]}, known=["OR(Y, R_Y) = 3"])
+    fit = model.fit(data, "P(Y=yes)", counts="n", method="mi", imputations=40)
+    assert fit.comparison is None
+    assert fit["P(Y=yes)"].estimate == pytest.approx(130 / 460, abs=0.02)
+    copies = fit.imputed().query("`.imp` > 0 and `.id` > 60")
+    shares = (copies["Y"] == "yes").groupby(copies[".imp"]).mean()
+    assert set(copies["n"]) == {1}
+    assert shares.mean() == pytest.approx(1 / 4, abs=0.025)
+    assert shares.std() == pytest.approx(((3 / 16) ** 2 / 15 + 3 / 16 / 400) ** 0.5, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("model", "reason"),
+    [
+        (Model("A -> Y; R_A; R_Y", {"A": 2, "Y": 2}), "undetermined"),
+        (Model("A -> R_A; Y; R_Y", {"A": 2, "Y": 2}), "Not identified"),
+        (Model("A; Y; R_A; R_Y", {"A": 2, "Y": "continuous"}), r'Y = "Normal\(~ 1\)"'),
+    ],
+)
+def test_what_has_no_determined_law_is_not_imputed(model, reason):
+    data = two_files(*np.random.default_rng(0).random((2, 100)).round())
+    fit = model.fit(data, "E[Y]", imputations=2)
+    with pytest.raises(UnjustifiedError, match=reason):
+        fit.imputed()
+
+
+def test_saved_long_data_keep_every_cell_and_gain_the_absent_visits(tmp_path):
+    model, data, out = (tmp_path / name for name in ("m.toml", "long.csv", "out.csv"))
+    model.write_text("""
+        graph = "Y1 -> Y2; R_Y2 -> Y2"
+        variables = {Y1 = "Normal(m, var=s)", Y2 = "Normal(a + b*Y1 + d*(1 - R_Y2), var=v)"}
+    """)
+    y = np.random.default_rng(0).normal(size=(20, 2))
+    lines = [f"{k:03},{t + 1},=A{k},{y[k, t]:.2f}" for k in range(20) for t in range(1 + (k > 4))]
+    data.write_text("\n".join(["id,t,site,Y", *lines]))
+    words = ["fit", str(model), str(data), "--id=id", "--time=t", "--grid=d=0,100", "--force"]
+    words += ["--imputations=2", "--save-imputed"]
+    assert "is an input" in CliRunner().invoke(main, [*words, str(data)]).output
+    assert CliRunner().invoke(main, [*words, str(out)]).exit_code == 0
+    saved = pd.read_csv(out, dtype=str).set_index(["d", ".imp"])
+    for (shift, imputation_number), copy in saved.groupby(level=[0, 1]):
+        added = (copy["id"] < "005") & (copy["t"] == "2")
+        kept = copy[~added].drop(columns=".id").agg(",".join, axis=1)
+        assert [line.replace("\N{NO-BREAK SPACE}=", "=") for line in kept] == lines
+        assert copy["site"].str.startswith("\N{NO-BREAK SPACE}").all()
+        expected = np.nan if imputation_number == "0" else float(shift)
+        drawn = copy["Y"][added].astype(float).tolist()
+        assert drawn == pytest.approx([expected] * 5, abs=5, nan_ok=True)
