@@ -493,9 +493,9 @@ class Model:
         query : str or sequence of str, optional
             What to estimate. By default, the model's own queries.
         method : str, optional
-            A likelihood ("mle", "em"), a weighted estimator ("ipw", "aipw", "gmm", "pairwise",
-            "gee", "optimal-gee", "eif", "means") or a comparison ("ignorable", "complete-case",
-            "multiple-imputation", "oracle"). By default, one that the model justifies.
+            A likelihood ("mle", "em", "multiple-imputation"), a weighted estimator ("ipw", "aipw",
+            "gmm", "pairwise", "gee", "optimal-gee", "eif", "means") or a comparison ("ignorable",
+            "complete-case", "oracle"). By default, one that the model justifies.
         known : str or sequence of str, optional
             Equations to add to the model's, such as "OR(Y, R_Y) = 2".
         grid : dict or str, optional

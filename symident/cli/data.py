@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     "--method",
     "-m",
     metavar="NAME",
-    help="mle, em, ipw, aipw, gmm, pairwise, gee, optimal-gee, eif or means; where valid or for "
-    "comparison, ignorable, complete-case, multiple-imputation or oracle. By default, one that the "
+    help="mle, em, multiple-imputation, ipw, aipw, gmm, pairwise, gee, optimal-gee, eif or means; "
+    "where valid or for comparison, ignorable, complete-case or oracle. By default, one that the "
     "model justifies.",
 )
 @options.queries(help='Such as "E[Y]" or "logOR(X, Y)". May repeat.')
@@ -292,9 +292,8 @@ def _csv(frame: "pd.DataFrame", marks: list[str], separator: str = ",") -> str:
             taken.update(map(str.lower, words))
             frame.isetitem(place, column.astype(object).map(lambda x, to=words: to.get(x, x)))
     missing = next((mark for mark in marks if mark.lower() not in taken), "")
-    return frame.rename(columns=_text).to_csv(
-        sep=separator, index=False, na_rep=missing, lineterminator="\n"
-    )
+    frame = frame.rename(columns=_text)
+    return frame.to_csv(sep=separator, index=False, na_rep=missing, lineterminator="\n")
 
 
 def _pair(text: str) -> tuple[str, str]:

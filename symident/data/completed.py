@@ -100,7 +100,7 @@ def _visits(
             parts.append(firsts.iloc[absent].assign(**{long.time: given.loc[time, long.time]}))
             owners.append(absent)
     base, units = pd.concat([part for part in parts if len(part)]), np.concatenate(owners)
-    order = np.lexsort(([number(cell) for cell in base[long.time]], units))
+    order = np.lexsort((np.array([number(cell) for cell in base[long.time]]), units))
     places = {n: (visit.column, times[order] == time_of[n]) for n, visit in long.visits.items()}
     return base.iloc[order], units[order], places
 
@@ -115,7 +115,7 @@ def _cells(
         for level, row in zip(*np.unique(seen, return_index=True), strict=True):
             if not np.isnan(level):
                 spelled[int(level)] = column.iloc[row]
-        return np.array(spelled, object)[values.astype(int)]
+        return np.take(np.array(spelled, object), values.astype(int))
     if not separator:
         return values.astype(object)
     mark = "," if column.dropna().astype(str).str.contains(",").any() else "."

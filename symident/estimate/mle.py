@@ -194,7 +194,9 @@ class Estimator:
             tested = test and not failure and not self.is_comparison
             goodness = None
             if tested and not units.survey:
-                goodness = goodness_of_fit(best.uncertainty, rng)
+                goodness = goodness_of_fit(
+                    best.uncertainty, np.random.default_rng(seed).spawn(3)[2]
+                )
             rivals = _different([mode for mode in modes if mode.left > 0], chosen)[1:]
             if failure:
                 values = dict.fromkeys(self.expressions, Estimate(np.nan))

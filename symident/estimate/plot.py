@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +22,7 @@ MAX_PANELS = 12
 _NONE = Estimate(math.nan)
 
 
-def varying(axes: Mapping[str, Sequence[float]]) -> list[str]:
+def varying(axes: Mapping[str, Iterable[float]]) -> list[str]:
     """Return the names that a plot has as its axes."""
     names = [name for name, values in axes.items() if len(set(values)) > 1]
     if len(names) not in (1, 2):

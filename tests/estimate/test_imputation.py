@@ -23,7 +23,7 @@ def two_files(a, y):
 
 def estimates(model, data, queries, method):
     try:
-        return model.fit(data, queries, method=method).estimates
+        return model.fit(data, queries, method=method, imputations=10).estimates
     except InputError:
         return {}
 
@@ -101,7 +101,7 @@ def test_imputed_values_follow_a_known_tilt_and_vary_with_the_parameters():
     [
         (Model("A -> Y; R_A; R_Y", {"A": 2, "Y": 2}), "undetermined"),
         (Model("A -> R_A; Y; R_Y", {"A": 2, "Y": 2}), "Not identified"),
-        (Model("A; Y; R_A; R_Y", {"A": 2, "Y": "continuous"}), r'Y = "Normal\(~ 1\)"'),
+        (Model("Y; R_Y", {"Y": "continuous"}), r'Y = "Normal\(~ 1\)"'),
     ],
 )
 def test_what_has_no_determined_law_is_not_imputed(model, reason):
