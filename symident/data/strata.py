@@ -13,7 +13,7 @@ from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 
 _FEW = 8
-"""With fewer clusters than this behind a mean, the design's interval covers under 90% or so."""
+"""The number of clusters below which the user is told that an interval may cover too little."""
 
 
 def read_survey(table: DataTable, reading: Reading, counts: Floats) -> tuple[Survey, list[str]]:
@@ -55,9 +55,13 @@ def thin_parts(spec: Spec, sample: Sample) -> list[str]:
     survey = sample.survey
     if survey is None or not survey.is_clustered:
         return []
+    if survey.df < _FEW:
+        return ["There are so few clusters that even the t intervals may be too narrow."]
     parts = {"the whole sample": np.ones(len(sample.rows), bool)}
     for node in (spec.nodes[name] for name in spec.variables):
         column = sample.values[node.name]
+        if column.ndim == 1 and node.name in spec.indicator_of:
+            parts[f"the seen values of {node.name}"] = ~np.isnan(column)
         for level in range(len(node.levels) if column.ndim == 1 else 0):
             parts[spec.term(node.name, level)] = column == level
     thin, least = [], min(_FEW, survey.df / 2)
