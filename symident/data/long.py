@@ -22,7 +22,9 @@ _ID = re.compile(
     r"(.*[ ._])?(p?id|u?subj(ect)?|pat(ient)?|pt|participant|person|child|cluster|psu)"
     r"[ ._]?(id|no|nr|num|number)?"
 )
-_TIME = re.compile(r"(.*[ ._])?(a?visit|time|wave|week|month|year|day|occasion|period).{0,6}")
+_TIME = re.compile(
+    r"(.*[ ._])?(a?visit|t(?!.)|time|wave|week|month|year|day|occasion|period).{0,6}"
+)
 _NUMBERED = re.compile(r"(\D*?)(-?[0-9]+(?:\.[0-9]+)?)(\D*)")
 
 Time = float | str
@@ -81,9 +83,11 @@ def widened(table: DataTable, names: Sequence[str], reading: Reading) -> DataTab
 
 
 def visit_hint(table: DataTable, name: str) -> str:
-    """Return a sentence if a variable with no column looks like a visit in long data."""
+    """Return a sentence on a variable with no column, if the data are long or look so."""
+    if table.long:
+        return f"{table.hint(name)} In long data, Y4 or Y_4 is the column Y at time 4."
     visits = [visit for visit in _splits(table, name) if visit.time.isdigit()]
-    if table.long or not visits:
+    if not visits:
         return ""
     ids, times = (
         next((c for c in table.names if pattern.fullmatch(fold(c))), "COLUMN")

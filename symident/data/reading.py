@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from symident.errors import InputError
+
 Codes = str | float | Iterable[str | float] | Mapping[str, object] | None
 """Values that mean missing: `99` in every variable's column, or `income=99` in one."""
 
@@ -18,6 +20,12 @@ class Reading:
     time: str | None = None
     strata: str | None = None
     cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        for key in ("counts", "weights", "id", "time", "strata", "cluster"):
+            name = getattr(self, key)
+            if name is not None and not (isinstance(name, str | int) and name):
+                raise InputError(f"Give `{key}` the name of one column of the data, as text.")
 
     @property
     def of_units(self) -> list[str]:

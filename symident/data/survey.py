@@ -28,6 +28,8 @@ class Survey:
     parts: Floats
     """The part of the row's mass that lies in the PSU. It is 1 until rows are merged."""
     is_clustered: bool
+    origin: Ints | None = None
+    """With several samples, each PSU's."""
 
     @classmethod
     def of(cls, strata: Ints, clusters: Ints | None, counts: Floats) -> "Survey":
@@ -51,6 +53,7 @@ class Survey:
             np.concatenate([s.psus + start[2] for s, start in pairs]),
             np.concatenate([s.parts for s in surveys]),
             any(s.is_clustered for s in surveys),
+            np.repeat(np.arange(len(surveys)), [len(s.strata) for s in surveys]),
         )
 
     @cached_property
@@ -60,16 +63,25 @@ class Survey:
 
     @cached_property
     def df(self) -> float:
-        """The degrees of freedom: the PSUs that have rows, less their strata."""
+        """The degrees of freedom: the PSUs that have rows, less their strata.
+
+        Of several samples, the one with the fewest counts, since a variance may be all its own.
+        """
         held = np.unique(self.psus)
-        return max(float(self.copies[held].sum()) - len(np.unique(self.strata[held])), 1.0)
+        origin = np.zeros(len(held), int) if self.origin is None else self.origin[held]
+        samples = (held[origin == k] for k in np.unique(origin))
+        least = min(self.copies[own].sum() - len(np.unique(self.strata[own])) for own in samples)
+        return max(float(least), 1.0)
 
     @property
     def text(self) -> str:
         """Such as "20 clusters in 4 strata, with 16 degrees of freedom"."""
+        df = f"{self.df:,.0f} degree{'s' if self.df > 1 else ''} of freedom"
+        if self.origin is not None and self.origin.any():
+            return f"with {df} in the sample that has fewest"
         psus = f"{self.copies.sum():,.0f} {'clusters' if self.is_clustered else 'units'}"
         strata = f" in {len(self.sizes):,} strata" if len(self.sizes) > 1 else ""
-        return f"{psus}{strata}, with {self.df:,.0f} degree{'s' if self.df > 1 else ''} of freedom"
+        return f"{psus}{strata}, with {df}"
 
     def take(self, which: Bools | Ints, size: int) -> "Survey":
         """Return the design of some of `size` rows. A row may be picked more than once."""

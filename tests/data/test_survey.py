@@ -65,6 +65,11 @@ def test_resamples_spread_as_the_design_says(data):
     assert np.var(totals) == pytest.approx(variance(data, data.Y * data.w, data.c), rel=0.12)
 
 
+def test_the_sample_with_fewest_clusters_sets_the_degrees_of_freedom(data):
+    spec = Model("X -> Y; R_Y", samples=[{"name": "a"}, {"name": "b", "sees": ["X"]}]).spec
+    assert read_sample(spec, {"a": data, "b": data[["X"]]}, Reading(**DESIGN)).survey.df == 17
+
+
 def test_faults_of_a_design_are_named(data):
     def notes(frame):
         return " ".join(read_sample(MEAN.spec, frame, Reading(**DESIGN)).notes)
@@ -73,6 +78,8 @@ def test_faults_of_a_design_are_named(data):
         notes(data.assign(h=data.h.mask(data.c == data.c[0], 9)))
     with pytest.raises(InputError, match="row 2 is empty, and every row needs a cluster"):
         notes(data.assign(c=data.c.mask(data.index == 1)))
+    with pytest.raises(InputError, match="name of one column"):
+        Reading(cluster=data.c)
     assert not notes(data)
     assert "different clusters" in notes(data.assign(c=data.c // 3))
     assert "X=1 lies in a few clusters" in notes(data.assign(X=data.c < 3))
