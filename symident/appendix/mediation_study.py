@@ -178,7 +178,7 @@ def sensitivity(
     """Return the effects in one simulated Job Corps study, with gh and gm held on a grid."""
     spec = entry("job-corps-simulated").spec
     sample = simulation.as_sample(spec, simulation.simulate(spec, size, [seed, 2]))
-    count, fitted = max(count, bootstrap.MIN_FOR_INTERVALS), _with_free_covariates(spec)
+    count, fitted = max(count, bootstrap.least_for_intervals()), _with_free_covariates(spec)
     # The Monte Carlo error of a percentile, in standard errors, if the estimate is normal.
     tail, height = (1 - LEVEL) / 2, math.exp(-(CRITICAL**2) / 2) / math.sqrt(2 * math.pi)
     noise = math.sqrt(tail * (1 - tail) / count) / height

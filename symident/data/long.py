@@ -135,7 +135,9 @@ class _Clock:
         self.shown = [show(column.cells[k]) for k in np.unique(which, return_index=True)[1]]
         parts = [_NUMBERED.fullmatch(fold(text)) for text in self.shown]
         has_one_unit = len({_time(f"_{part[1]}_{part[3]}") for part in parts if part}) == 1
-        self.numbers = [float(part[2]) if part and has_one_unit else None for part in parts]
+        self.numbers: list[Time | None] = [
+            float(part[2]) if part and has_one_unit else None for part in parts
+        ]
 
     def position(self, time: str) -> int | None:
         for known in (self.times, self.numbers):

@@ -119,10 +119,18 @@ def _refits(
     return draws
 
 
-def _summarised(whole: Estimates, draws: Floats, df: float) -> Estimates:
+def least_for_intervals(df: float = math.inf) -> int:
+    """Even the least and the greatest of fewer resamples make less than a 95% interval."""
+    return math.ceil(round(1 / _tail(df) - 1, 6))
+
+
+def _tail(df: float) -> float:
     """With few clusters, the percentiles lie as far out as Student's quantile (Hesterberg 2015)."""
-    tail = NormalDist().cdf(-critical(df))
-    least = math.ceil(round(1 / max(tail, 1e-12) - 1, 6))  # The extremes of fewer cover too little.
+    return max(NormalDist().cdf(-critical(df)), 1e-12)
+
+
+def _summarised(whole: Estimates, draws: Floats, df: float) -> Estimates:
+    tail, least = _tail(df), least_for_intervals(df)
     values, failed, short = {}, [], 0
     for (name, estimate), column in zip(whole.values.items(), draws.T, strict=True):
         kept = column[np.isfinite(column)]
