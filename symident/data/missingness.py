@@ -27,15 +27,17 @@ class NoIndicatorError(InputError):
 def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
     """Return the number of units in each pattern, keyed by the variables that it lacks.
 
-    The complete cases, `()`, come first. Weights play no part.
+    The complete cases, `()`, come first. Weights play no part. What a sample's design does not
+    see is not missing.
     """
     names = [name for name in spec.variables if name in spec.indicator_of]
-    if spec.samples:
-        names = [name for name in spec.variables if not _gaps(sample.values[name]).all()]
-        names = [name for name in names if name not in spec.selectors]
     if not names:
         return {(): float(sample.counts.sum())}
-    totals = pd.Series(sample.counts).groupby([_gaps(sample.values[name]) for name in names]).sum()
+    gaps = [_gaps(sample.values[name]) for name in names]
+    if spec.samples:
+        sees = np.array([[name in design.sees for design in spec.samples] for name in names])
+        gaps = list(gaps & sees[:, sample.origin])
+    totals = pd.Series(sample.counts).groupby(gaps).sum()
     sizes = {
         tuple(itertools.compress(names, np.atleast_1d(key))): float(total)
         for key, total in totals[totals > 0].items()

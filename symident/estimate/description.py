@@ -72,13 +72,19 @@ def _headline(fit: FitRecord) -> list[str]:
         (Verdict.LOCAL, "Locally identified: other values of {} may fit as well."),
     ):
         if names := [name for name in finished if fit.verdicts[name] == verdict]:
-            lines.append(words.format(_subjects(fit, names)))
+            lines.append(words.format(_subjects(fit, _narrowed(fit, names))))
     if fit.timed_out:
         lines.append(
             "Time ran out on checking whether the data determine "
             f"{_subjects(fit, fit.timed_out)}. Allow more with --timeout."
         )
     return lines
+
+
+def _narrowed(fit: FitRecord, names: list[str]) -> list[str]:
+    """Leave out "the parameters" if only some of those that are shown have its verdict."""
+    some = [name for name in names if fit.keywords.get(name) != "parameters"]
+    return some if some and not set(fit.estimates) <= set(some) else names
 
 
 def _subjects(fit: FitRecord, names: Sequence[str]) -> str:

@@ -78,6 +78,20 @@ class Functional:
         return cls({}, tuple(term for expr in outlines for term in terms_of(expr, _outline)))
 
 
+def regression_of(spec: Spec, query: Query) -> tuple[str, tuple[str, ...]] | None:
+    """Return the outcome and the causes, if a query is one variable's law or mean given others."""
+    tree = query.syntax.tree if query.syntax else None
+    terms = Functional.of(spec, query).terms
+    if tree is None or tree.data != "call" or not terms or not isinstance(terms[0], Average):
+        return None
+    given = spec.ordered(terms[0].at)
+    outcomes = [name for name in query.nodes if name not in given]
+    if len(outcomes) != 1 or tree.children[0] not in ("E", "P"):
+        return None
+    is_plain = tree.children[1].children[0].data == "name" or spec.nodes[outcomes[0]].levels
+    return (outcomes[0], given) if is_plain else None
+
+
 class _Value(NamedTuple, Generic[T]):
     number: T
     log: T | None = None

@@ -14,6 +14,7 @@ from symident.estimate.influence import Influence
 from symident.estimate.means import MeanEquations
 from symident.estimate.pairwise import Pairwise
 from symident.estimate.precheck import Precheck
+from symident.estimate.regression import Regression
 from symident.estimate.weighted import Weighted
 from symident.law.base import totals_in
 from symident.law.quadrature.expectations import cells, region_of
@@ -137,6 +138,8 @@ def _falls_short(spec: Spec, method: str, queries: Sequence[Query], seconds: flo
             return True
         return False
     estimator = weighted(spec, method, queries, seconds)
+    if isinstance(estimator, Regression) and not estimator.uses_model and spec.parameters:
+        return any(query.keyword == "parameters" for query in queries)
     for label in estimator.numbers:
         if question := estimator.unproved(label):
             precheck = Precheck(question, seconds)

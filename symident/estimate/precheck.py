@@ -34,6 +34,7 @@ class Precheck:
         self.coefficients = set() if question.using else coefficients.identified(self.spec)
         """The parameters that need no check."""
         self._results: dict[Query, Result] = {}
+        self._is_slow = False
 
     def read(self, text: str) -> Query:
         """Return the meaning of a label or a keyword in this model."""
@@ -82,10 +83,20 @@ class Precheck:
         if name in together.entries and together.entries[name] != Verdict.UNDECIDED:
             return replace(together, verdict=together.entries[name])
         if together.verdict == Verdict.LOCAL:
-            return together
+            return together if is_latent else self.among(name, together)
         if is_latent:
             return replace(together, verdict=Verdict.UNDECIDED)
         return self.check(self.read(name))
+
+    def among(self, name: str, together: Result) -> Result:
+        """Return the verdict on one of some local parameters. It may be the same in all roots."""
+        if together.entries.get(name, Verdict.UNDECIDED) != Verdict.UNDECIDED:
+            return replace(together, verdict=together.entries[name])
+        if together.timed_out or self._is_slow:
+            return together
+        alone = self.glance(self.read(name))
+        self._is_slow = alone.timed_out
+        return alone if alone.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC) else together
 
     def glance(self, query: Query) -> Result:
         """Return the verdict on what nobody asked for, as far as a short check shows it."""

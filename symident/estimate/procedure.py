@@ -67,6 +67,8 @@ class Procedure:
         self.results: dict[str, Result] = {}
         self.assumptions: list[str] = []
         self.provisos: dict[str, str] = {}
+        self.doubts: list[str] = []
+        """What the checker could not settle. Other solutions in the data say more."""
         self.starts: Sequence[Floats] = ()
         """Where a likelihood's search starts. A fit leaves its maximum here, if it has but one."""
         self.parts: list[Procedure] = []
@@ -98,6 +100,8 @@ class Procedure:
             places = [list(estimates.values).index(name) for name in values]
             covariance = covariance[np.ix_(places, places)]
         solutions = tuple(_solutions(estimates, list(values)))
+        if not solutions:
+            self.notes += self.doubts
         is_derived = self.method in ROUTES and self._is_weighted()
         has_searched = self._is_doubtful() and not is_derived and self.method != "means"
         if values and has_searched and not solutions:
@@ -202,7 +206,7 @@ class Procedure:
     def _explain(self, query: Query, result: Result) -> None:
         if not result.settled:
             if not result.timed_out:
-                self.notes += result.notes[-1:]
+                self.doubts += result.notes[-1:]
         elif result.verdict == Verdict.CONDITIONAL:
             self._assume(result)
         elif result.functional_form and query.keyword:
@@ -279,8 +283,8 @@ class Procedure:
         if result.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC):
             return names
         if result.verdict == Verdict.LOCAL and not result.timed_out:
-            doubtful = (n for n in names if result.entries.get(n, result.verdict) in _DOUBTFUL)
-            self.results |= {name: result for name in doubtful if name not in plain}
+            own = {name: self.precheck.among(name, result) for name in names if name not in plain}
+            self.results |= {name: result for name in own if own[name].verdict in _DOUBTFUL}
             return names
         return plain
 

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from symident.errors import UnjustifiedError
 from symident.estimate import coefficients, justification
-from symident.estimate.functionals import Average, Functional, OddsRatio, Term
+from symident.estimate.functionals import Average, Functional, OddsRatio, Term, regression_of
 from symident.estimate.rows import is_saturated, working_terms
 from symident.estimate.space import known_values, space
 from symident.estimate.weighted import Weighted
@@ -134,6 +134,9 @@ class Regression(Weighted):
                         "do not"
                     )
                 self.assumptions.append(f"{self.evidence} is normal, with one variance")
+        is_outline = means and len(means) == len(asked.terms) and not asked.numbers
+        if is_outline and not self.uses_model and not regression_of(spec, query):
+            raise UnjustifiedError(f"it estimates the mean of {self.outcome}, not {query.text}")
         if asked.numbers or (query.keyword == "target" and self.uses_model):
             fitted = self.model.spec  # A working regression has its own families.
             read = query if self.uses_model else resolve(fitted, query)

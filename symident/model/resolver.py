@@ -115,6 +115,16 @@ class Resolver(TermReader):
                 f'parameter under [parameters], with its range: {word} = "(-inf, inf)".',
                 tree,
             )
+        outcome, dot, _ = word.partition(".")
+        if dot and outcome in self.spec.variables and not self.spec.nodes[outcome].family:
+            node = self.spec.nodes[outcome]
+            causes = ", ".join(map(quoted, node.parents))
+            mean = f"E[{quoted(outcome)} | {causes}]" if causes else f"E[{quoted(outcome)}]"
+            return self.error(
+                f"This is not a quantity, since {outcome} has no family. Declare one under "
+                f"[variables], or ask for {mean}, which `fit` gives as a regression.",
+                tree,
+            )
         hint = did_you_mean(word, ("target", "full", "parameters", *self.spec.parameters))
         return self.error(
             f"This is not a quantity.{hint} Write target or full alone, or arithmetic on numbers "
