@@ -108,7 +108,11 @@ def refusal(
     """Say why a method cannot estimate these queries, or return None if it can."""
     if is_weighted(spec, method, queries, seconds):
         return _reason(spec, method, queries, seconds)
-    return no_likelihood(spec, method)
+    lacking = no_likelihood(spec, method)
+    if lacking and method == "complete-case":
+        reason = _reason(spec, method, queries, seconds)
+        return f"{reason}, and there is no likelihood for a comparison: {lacking}"
+    return lacking
 
 
 def _reason(spec: Spec, method: str, queries: Sequence[Query], seconds: float) -> str | None:
