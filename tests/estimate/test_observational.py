@@ -48,7 +48,7 @@ def test_weighted_regressions_match_least_squares_and_a_jackknife():
     seen, design = ~np.isnan(y), sm.add_constant(X)
 
     def line(mass):
-        z, gamma = sm.add_constant(Z), np.zeros(2)
+        z, gamma = np.c_[design, Z], np.zeros(3)
         for _ in range(8):
             p = expit(z @ gamma)
             gamma += np.linalg.solve(z.T * mass * p * (1 - p) @ z, z.T * mass @ (seen - p))
@@ -58,7 +58,7 @@ def test_weighted_regressions_match_least_squares_and_a_jackknife():
 
     whole = line(np.ones(300))
     moves = [(line(1 + 1e-5 * unit) - whole) / 1e-5 for unit in np.eye(300)]
-    model = Model("Z -> {X Y R_Y}; X -> Y", OPEN)
+    model = Model("Z -> X; {Z X} -> {Y R_Y}", OPEN)
     fit = model.fit({"X": X, "Y": y, "Z": Z}, ["E[Y | X]", "E[Y | X=2]"], method="ipw")
     assert list(fit) == ["Y.intercept", "Y.X", "E[Y | X=2]"]
     assert fit.params.tolist() == pytest.approx(whole)
@@ -87,9 +87,9 @@ def test_a_population_table_gives_the_population_values(odds):
 
 
 def test_a_family_only_replaces_a_working_model():
-    graph, data = "Z -> {X Y R_Y}; X -> Y", {"X": X, "Y": hidden(Y, 1 + Z), "Z": Z}
+    graph, data = "Z -> X; {Z X} -> {Y R_Y}", {"X": X, "Y": hidden(Y, 1 + Z), "Z": Z}
     plain = Model(graph, OPEN).fit(data, "P(Y>0 | X=1)")
-    families = {"R_Y": "Bernoulli(~ Z)", "Y": "Normal(~ X + Z)"}
+    families = {"R_Y": "Bernoulli(~ Z + X)", "Y": "Normal(~ X + Z)"}
     declared = Model(graph, OPEN | families).fit(data, "P(Y>0 | X=1)")
     assert plain.method == declared.method == "ipw"
     assert declared.params.tolist() == pytest.approx(plain.params.tolist())
