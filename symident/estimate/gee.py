@@ -97,14 +97,14 @@ class Gee(Regression):
             influence[:, fit.rows] += fit.fitted.correction(terms * fit.fitted.rows.shares)
             leverage = np.zeros(len(fit.rows))
             leverage[fit.complete] = root.leverage
-            rare.append(heavy_weights.Tail.of(fit.fitted, terms, leverage))
+            rare.append(heavy_weights.Tail.of(fit.fitted.overlap, terms, leverage))
         numbers, influence = self._with_mechanism(self._values(law, root), influence, fits)
         covariance = everyone.covariance(influence) * (1 if root.converged else np.nan)
         errors = "sandwich, with the fitted response model" if fits else "sandwich"
         allowance = heavy_weights.allowance(rare, len(influence))
         df = sample.survey.df if sample.survey else np.inf
         estimates = self._delta(
-            numbers, covariance, errors, heavy_weights.notes(rare), allowance, df=df
+            numbers, covariance, errors, [*(x for fit in fits for x in fit.fitted.notes), *heavy_weights.notes(rare)], allowance, df=df
         )
         others = tuple(self._others(equations, law, numbers)) if thorough else ()
         return replace(estimates, converged=root.converged, solutions=others)

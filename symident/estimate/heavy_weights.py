@@ -16,13 +16,15 @@ The samples that fall just short of that limit tend to be those whose fit unders
 addition grows on the way to it. The rate was chosen by simulation.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from symident.estimate.response import Fitted
-from symident.numerics.arrays import Floats
+from symident.data.table import name_rows
+from symident.estimate.rows import Rows
+from symident.estimate.working import WorkingFit
+from symident.numerics.arrays import Bools, Floats
 
 _LIGHT = 4
 """Up to this many units for one that is seen, the sandwich needs no help."""
@@ -32,30 +34,73 @@ _SAFE_SHARE, _MOST_GROWTH = 0.045, 3
 """Past this share the addition grows in proportion to it, up to so many times."""
 _STAND_INS = 10
 _MOST_LEVERAGE = 0.75
+_SMALL_CHANCE = 0.05
+"""Overlap is reported below this."""
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """The fitted chance, in each row that is `used`, of being among those that are `kept`."""
+
+    subject: str
+    rows: Rows
+    chance: Floats
+    used: Bools
+    kept: Bools
+
+    @classmethod
+    def of(cls, subject: str, fit: WorkingFit, kept: Bools, of_rest: bool = False) -> "Overlap":
+        """With `of_rest`, what was fitted is the chance of not being kept."""
+        chance = fit.mean().value
+        return cls(subject, fit.rows, 1 - chance if of_rest else chance, fit.used, kept)
+
+    @property
+    def least(self) -> float:
+        return float(self.chance[self.used].min())
+
+    @property
+    def text(self) -> str:
+        rows, rare = self.rows, self.used & (self.chance < _SMALL_CHANCE)
+        which = rows.numbers[rare][np.argsort(self.chance[rare], kind="stable")]
+        size = effective_size(rows, self.kept / np.where(self.kept, self.chance, 1))
+        return (
+            f"Poor overlap for {self.subject}: the smallest chance of being seen is "
+            f"{self.least:.2g}, and it is below {_SMALL_CHANCE} in {name_rows(which)}. Weighted, "
+            f"the {rows.counts[self.kept].sum():,.0f} units seen have an effective sample size of "
+            f"{size:,.0f}."
+        )
+
+
+def effective_size(rows: Rows, weights: Floats) -> float:
+    """Return how many units of equal weight would give a mean as precise (Kish 1965)."""
+    mass = rows.shares * weights
+    return float(mass.sum() ** 2 / (mass**2 / rows.counts).sum())
 
 
 @dataclass(frozen=True, eq=False)
 class Tail:
     """The units that one indicator is least likely to show."""
 
-    fitted: Fitted
+    overlap: Overlap
     units: int
     share: float
     covariance: Floats
     """What they add to the sandwich."""
 
     @classmethod
-    def of(cls, fitted: Fitted, terms: Floats, leverage: Floats | float = 0.0) -> "Tail":
+    def of(cls, overlap: Overlap, terms: Floats, leverage: Floats | float = 0.0) -> "Tail":
         """`terms` are the influences that hold 1 / chance, a column for one unit of each row."""
-        node, rows = fitted.model.node, fitted.rows
-        order = np.argsort(fitted.chance, kind="stable")
-        chances, squares = fitted.chance[order], rows.squares[order]
+        rows, covariance = overlap.rows, np.zeros((len(terms), len(terms)))
+        if overlap.least * _LIGHT >= 1:
+            return cls(overlap, 1, 0.0, covariance)
+        order = np.flatnonzero(overlap.used)[np.argsort(overlap.chance[overlap.used], kind="stable")]
+        chances, squares = overlap.chance[order], rows.squares[order]
         counts = rows.shares[order] ** 2 / squares
         expected = np.interp(1, np.r_[0, np.cumsum(counts * chances)], np.r_[0, np.cumsum(counts)])
         units = int(np.ceil(round(expected, 6)))
-        covariance, share = np.zeros((len(terms), len(terms))), units / counts.sum()
+        share = units / counts.sum()
         if units > _LIGHT:
-            seen = np.flatnonzero(rows.values[node.name][order] == node.seen)
+            seen = np.flatnonzero(overlap.kept[order])
             last = min(int(np.searchsorted(np.cumsum(counts[seen]), _STAND_INS)), len(seen) - 1)
             rarest = seen[chances[seen] <= chances[seen[last]]]
             plain = terms[:, order[rarest]] * chances[rarest]
@@ -64,11 +109,17 @@ class Tail:
             pull = np.nan_to_num(leverage * rows.squares / rows.shares).clip(0, _MOST_LEVERAGE)
             covariance += rows.covariance(terms * np.sqrt((1 - pull) ** -2 - 1))
             covariance *= np.clip(share / _SAFE_SHARE, 1, _MOST_GROWTH)
-        return cls(fitted, units, share, covariance)
+        return cls(overlap, units, share, covariance)
 
     @property
     def is_too_heavy(self) -> bool:
         return self.units > _HEAVY and self.share > _LARGEST_SHARE
+
+
+def tails(overlaps: Sequence[Overlap], influence: Floats) -> list[Tail]:
+    """Return the tails of weighted means, in which a unit's leverage is its share of the weight."""
+    influence = np.nan_to_num(influence)
+    return [Tail.of(x, influence, x.kept / np.where(x.kept, x.chance, 1)) for x in overlaps]
 
 
 def allowance(tails: list[Tail], size: int) -> Floats:
@@ -82,7 +133,9 @@ def allowance(tails: list[Tail], size: int) -> Floats:
 
 def notes(tails: list[Tail]) -> Iterator[str]:
     """Yield what the reader should know of the fitted chances."""
-    yield from (note for tail in tails for note in tail.fitted.notes)
+    worst = min((tail.overlap for tail in tails), key=lambda each: each.least, default=None)
+    if worst and worst.least < _SMALL_CHANCE:
+        yield worst.text
     tail = max(tails, key=lambda tail: (tail.is_too_heavy, tail.units), default=None)
     if tail is None or tail.units <= _HEAVY:
         return
@@ -93,6 +146,6 @@ def notes(tails: list[Tail]) -> Iterator[str]:
             "The methods mle and pairwise, where they apply, use no weights."
         )
     yield (
-        f"Heavy weights: {tail.fitted.model.node.name} is expected to show only one of the "
+        f"Heavy weights: {tail.overlap.subject} is expected to show only one of the "
         f"{tail.units:,} units with the smallest chances. {effect}"
     )

@@ -126,13 +126,14 @@ class Influence(Weighted):
             rest[:, at] += fitted.correction(weighted[:, at] * rows.shares[at])
         covariance = rows.covariance((weighted + rest) / rows.shares.sum())
         terms = by_e * (u - m2) / rows.shares.sum()
-        rare = [heavy_weights.Tail.of(fitted, terms[:, at]) for at, fitted in groups]
+        rare = [heavy_weights.Tail.of(fitted.overlap, terms[:, at]) for at, fitted in groups]
         if response:
             terms = over_e * over_w * (t - m1) / rows.shares.sum()
-            rare.append(heavy_weights.Tail.of(response, terms))
+            rare.append(heavy_weights.Tail.of(response.overlap, terms))
         errors = "influence function, with the fitted models"
         allowance = heavy_weights.allowance(rare, len(means))
-        notes = list(heavy_weights.notes(rare))
+        notes = [note for _, fitted in groups for note in fitted.notes]
+        notes += [*(response.notes if response else ()), *heavy_weights.notes(rare)]
         if (is_wild := self._outside(means, t[:, with_x], _MARGIN)).any():
             row = rows.numbers[np.abs(phi[is_wild] * rows.shares).max(axis=0).argmax()]
             notes.append(

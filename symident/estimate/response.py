@@ -15,6 +15,7 @@ from scipy import special
 
 from symident.data.table import name_rows
 from symident.errors import InputError
+from symident.estimate.heavy_weights import Overlap
 from symident.estimate.rows import Rows, inverse, is_saturated, working_terms
 from symident.estimate.space import known_values, space
 from symident.law.quadrature.joint import numeric
@@ -225,6 +226,11 @@ class Fitted:
     influence: Floats
     determined: Bools
     notes: tuple[str, ...]
+
+    @property
+    def overlap(self) -> Overlap:
+        node, rows = self.model.node, self.rows
+        return Overlap(node.name, rows, self.chance, rows.marks({}), rows.marks({node.name: node.seen}))
 
     def at(self, values: Columns) -> Floats:
         return self.model.link(self.model.index.value(self.gamma, values))

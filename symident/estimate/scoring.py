@@ -33,9 +33,9 @@ class Maximum(NamedTuple):
     """What each row's outcome less its mean is multiplied by, in a probit's score."""
 
 
-def solve(index: Index, link: str, y: Floats, mass: Floats, start: Floats) -> Maximum | None:
-    """Return the weighted fit of some outcomes, or None if the search fails."""
-    search = _Scoring(index, link, y, mass)
+def solve(index: Index, link: str, totals: Floats, mass: Floats, start: Floats) -> Maximum | None:
+    """Fit each row's mean to its total over its mass. Return None if the search fails."""
+    search = _Scoring(index, link, totals, mass)
     with np.errstate(all="ignore"):
         top = search.at(start)
         if top:
@@ -66,8 +66,11 @@ class _Iterate:
 
 
 class _Scoring:
-    def __init__(self, index: Index, link: str, y: Floats, mass: Floats) -> None:
-        self.index, self.link, self.y, self.mass = index, link, y, mass
+    def __init__(self, index: Index, link: str, totals: Floats, mass: Floats) -> None:
+        self.index, self.link = index, link
+        self.mass = np.where(mass, mass, totals)
+        y = self.y = totals / self.mass
+        self.trials: Floats | float = 1.0 if mass.all() else mass / self.mass
         self.is_chance = link in ("expit", "Phi")
         self.scale = float(np.abs(y).max()) or 1.0 if link == "identity" else 1.0
 
@@ -106,7 +109,7 @@ class _Scoring:
         is_moving = np.abs(end.moves) > _MOVING * self.scale
         if not self.is_chance:
             return bool(is_moving.any() and not self.is_solved(end))
-        is_stalled = (is_moving & (self.y < 1)).any() and not self.is_solved(end)
+        is_stalled = (is_moving & (self.y < self.trials)).any() and not self.is_solved(end)
         least = end.predictor[self.y > 0].min(initial=0, keepdims=True)
         return bool(is_stalled or FUNCTIONS[self.link].value(least) == 0)
 
@@ -121,26 +124,26 @@ class _Scoring:
         return np.abs(moves) > _MOVING
 
     def _derivatives(self, predictor: Floats) -> tuple[Floats, Floats | float]:
-        y = self.y
+        y, trials = self.y, self.trials
         if self.link == "identity":
-            return y - predictor, 1.0
+            return y - trials * predictor, trials
         if self.link == "exp":
-            mean = np.exp(predictor)
+            mean = trials * np.exp(predictor)
             return y - mean, mean
         if self.link == "Phi":
             up, down = (FUNCTIONS["log_Phi"].derivative(x) for x in (predictor, -predictor))
         else:
             up, down = special.expit(-predictor), special.expit(predictor)
-        return y * up - (1 - y) * down, up * down
+        return y * up - (trials - y) * down, trials * up * down
 
     def _value(self, predictor: Floats) -> float:
-        y = self.y
+        y, trials = self.y, self.trials
         if self.link == "identity":
-            return -float(self.mass @ (y - predictor) ** 2)
+            return float(self.mass @ (predictor * (y - trials * predictor / 2)))
         if self.link == "exp":
-            return float(self.mass @ (y * predictor - np.exp(predictor)))
+            return float(self.mass @ (y * predictor - trials * np.exp(predictor)))
         log = FUNCTIONS[f"log_{self.link}"].value
-        return float(self.mass @ (y * log(predictor) + (1 - y) * log(-predictor)))
+        return float(self.mass @ (y * log(predictor) + (trials - y) * log(-predictor)))
 
 
 def _null_space(design: Floats) -> Floats:

@@ -5,47 +5,46 @@ the probabilities found before. A step that finds a law is a weight for each row
 rows have that law. All the regressions go on one stack, so one sandwich allows for them.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from symident.certificates import steps
-from symident.certificates.arguments import BySteps
+from symident.certificates.arguments import BySteps, WithoutSamples
 from symident.certificates.steps import Step
-from symident.errors import UnjustifiedError
-from symident.estimate import chances
+from symident.data.table import name_rows
+from symident.errors import InputError, UnjustifiedError
+from symident.estimate import heavy_weights, weighting_formulas, weighting_patterns
+from symident.estimate.chances import Chances
 from symident.estimate.stacked import Fitted, Stack
+from symident.estimate.weighting_formulas import Levels, Measure, Recipe
 from symident.estimate.working import WorkingFit, WorkingModel
 from symident.formula.derivation import Derivation
+from symident.formula.lines import Lines
+from symident.law.quadrature.designs import ORIGIN
 from symident.model import independence
-from symident.model.expressions import Apply, Names, Pins, Sum, Term
+from symident.model.expressions import Names, Pins, Term
 from symident.model.names import probability, quoted
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools
 from symident.records import ResultRecord
 
-Levels = Mapping[str, int]
-T = TypeVar("T")
-Recipe = Callable[["Weights"], Fitted]
-"""How to find a number for each row."""
+__all__ = ["Law", "Levels", "Recipe", "Table", "Weighting", "Weights"]
 
-
-class Model(Protocol):
-    """What the output says of a fitted model, as `WorkingModel` has it."""
-
-    assumptions: list[str]
-    description: str
+_UNEVEN = 0.25
+"""Weights are reported if they leave less than this share of the units' worth."""
 
 
 class Law(NamedTuple):
-    """Under these weights, the `nodes` have the population's law given those that are `given`."""
+    """Under some weights, the rows have the population's law given the nodes that are `given`."""
 
-    nodes: frozenset[str]
+    measure: Measure
     given: frozenset[str]
     at: Levels
     """The levels of some of those, if it holds only there."""
-    weights: Recipe
 
 
 class Table(NamedTuple):
@@ -54,6 +53,16 @@ class Table(NamedTuple):
     at: Levels
     chance: Callable[["Weights", Bools], Fitted]
     """It gives the chance in some rows, in which the indicator says "seen", and 0 in the rest."""
+
+
+class _Strata(NamedTuple):
+    """The law of some variables at each level of the `switches`, on rows that may have others."""
+
+    variables: frozenset[str]
+    switches: frozenset[str]
+    at: Pins
+    """The levels that are needed, if it is found only there."""
+    weights: Callable[[Pins, "Weights"], Fitted]
 
 
 class Weighting:
@@ -66,20 +75,19 @@ class Weighting:
     """
 
     def __init__(self, spec: Spec, result: ResultRecord) -> None:
+        self.sample: dict[str, int] = {}
+        """The one sample that the formula reads, if there are several."""
+        self.notes: list[str] = []
+        argument = result.certificate.argument if result.certificate else None
+        if isinstance(argument, WithoutSamples):
+            spec, argument = self._in_one_sample(spec), argument.argument
         self.spec, self.derivation = spec, Derivation(spec)
         self.laws: list[Law] = []
         self.tables: dict[str, list[Table]] = {name: [] for name in spec.indicators}
-        self._read(result)
-
-    def _read(self, result: ResultRecord) -> None:
-        argument = result.certificate.argument if result.certificate else None
-        if not result.settled or not isinstance(argument, BySteps):
-            raise UnjustifiedError(
-                f"the verdict on {result.query} rests on no formula to weight by"
-            )
+        self._strata: list[_Strata] = []
+        self._is_by_steps = result.settled and isinstance(argument, BySteps)
         self.steps = [steps.from_document(step) for step in result.steps]
-        for step in self.steps:
-            self._add(step)
+        self._read(result)
 
     def fit(self, stack: Stack) -> "Weights":
         """Return the weights of a stack's rows. Each regression is fitted when first needed."""
@@ -87,44 +95,71 @@ class Weighting:
 
     def law(self, targets: Sequence[str], given: Sequence[str] = (), at: Pins = ()) -> Recipe:
         """Return how `Weights.of` finds a weight, or raise `UnjustifiedError`."""
-        nodes, held = {*targets, *given}, dict(at)
-        gates = self.spec.indicator_levels(independence.gates(self.spec, nodes))
-        if not targets or all(name in given and held.get(name) == gates[name] for name in gates):
-            return lambda weights: Fitted.of(weights.stack.rows.marks(gates))
-        for law in self.laws:
-            if nodes <= law.nodes and law.given <= set(given) and law.at.items() <= held.items():
-                return law.weights
-        wanted = probability(map(quoted, targets), map(quoted, given))
-        raise UnjustifiedError(f"the formula gives no weights for {wanted}")
+        return self._measure(targets, given, at).on
+
+    def law_within(self, targets: Sequence[str], given: Sequence[str], at: Pins) -> Recipe:
+        """Return how `Weights.within` finds a weight, or raise `UnjustifiedError`."""
+        free = {*targets, *given}.difference(dict(at))
+        try:
+            whole = self.law(targets, given, at)
+        except UnjustifiedError:
+            for each in self._strata:
+                pins = tuple(pin for pin in at if pin[0] in each.switches)
+                rest = {name: k for name, k in at if name not in each.switches}
+                if free.union(rest) <= each.variables and set(each.at) <= set(pins):
+                    return partial(_among, partial(each.weights, pins), rest)
+            raise
+        return partial(_among, whole, dict(at))
 
     def add_law(self, nodes: Iterable[str], given: Names, weights: Recipe, at: Pins = ()) -> None:
         """Record a law that a step finds. Its weights are worked out once for any rows."""
-        law = Law(
-            frozenset([*nodes, *given]), frozenset(given), dict(at), lambda x: x.once(weights)
-        )
-        self.laws.append(law)
+        measure = Measure(frozenset([*nodes, *given]), {}, weights)
+        self.laws.append(Law(measure, frozenset(given), dict(at)))
+
+    def _in_one_sample(self, spec: Spec) -> Spec:
+        wholes = [*filter(spec.is_whole, spec.samples)]
+        sample = next(iter(wholes or filter(spec.is_whole_but_for_selectors, spec.samples)), None)
+        if sample is None:
+            raise UnjustifiedError("no sample sees every variable")
+        if spec.samples[1:]:
+            self.sample = {ORIGIN: spec.samples.index(sample)}
+            self.notes.append(f"The weights read only sample {sample.name}.")
+        kept = spec.nodes.keys() - (() if wholes else spec.selectors)
+        return replace(spec, samples=()).keeping(kept, spec.known, spec.parameters)
+
+    def _read(self, result: ResultRecord) -> None:
+        if not self._is_by_steps:
+            raise UnjustifiedError(f"the verdict on {result.query} rests on no formula to weight by")
+        for step in self.steps:
+            self._add(step)
+            self.derivation.add(step)
 
     def _add(self, step: Step) -> None:
         match step:
             case steps.Response() if not self.derivation.hidden(step):
                 self._response(step)
-            case steps.Conditional(targets, given, seen, divisors):
-                self.add_law(targets, given, lambda weights: weights.inverse(seen, divisors))
-            case steps.Product(nodes):
-                self._product(nodes)
-            case steps.Deduced():
-                pass
-            case steps.Identity(left) if left.do:
-                pass  # It is a formula in laws that other steps find.
-            case steps.Identity(left, right):
-                product = right.body if isinstance(right, Sum) else right
-                match product:
-                    case Apply("*", (Term(rest, base, ()), Term(always, (), ()))) if base == always:
-                        self.add_law(left.targets, (), self._joined(rest, base))
-                    case _:
-                        raise UnjustifiedError("a step of the formula has no weighting form")
-            case _:
+            case steps.Conditional():
+                self._conditional(step)
+            case steps.Product():
+                self._product(step)
+            case steps.Identity(left, right) if not left.do:
+                found = weighting_formulas.measure(self.spec, left, right, self._quotient)
+                nodes = frozenset(left.nodes)
+                self.laws.append(Law(replace(found, nodes=nodes), frozenset(left.given), dict(left.pins)))
+            case steps.OddsRatios(nodes):
+                self._patterns(nodes, partial(weighting_patterns.by_odds_ratios, nodes))
+            case steps.AtRandom(nodes):
+                self._patterns(nodes, partial(weighting_patterns.when_at_random, nodes))
+            case steps.ByPattern():
+                self._borrowed(step)
+            case steps.Deduced() | steps.Identity():
+                pass  # Neither finds a law of what is seen.
+            case steps.Known():
+                raise UnjustifiedError("the formula uses a known law")
+            case steps.Algebraic() | steps.KeptOdds():
                 raise UnjustifiedError("a step of the formula has no weighting form")
+            case _:
+                raise UnjustifiedError("a step of the formula solves moment equations")
 
     def _response(self, step: steps.Response) -> None:
         spec, name = self.spec, step.indicator
@@ -134,56 +169,109 @@ class Weighting:
         )
 
         def fit(weights: Weights) -> WorkingFit:
-            before = weights.inverse(step.seen, step.weights)
-            fitted, notes = chances.response(weights.stack, model, name, at, before)
-            weights.record(model, notes)
-            return fitted
+            return weights.response(model, name, at, weights.inverse(step.seen, step.weights))
 
         held = {parent: k for parent, k in at.items() if parent in self.derivation.parents[name]}
         self.tables[name].append(Table(held, lambda weights, rows: weights.once(fit).mean(rows)))
 
-    def _joined(self, rest: Names, base: Names) -> Recipe:
-        first, second = self.law(base), self.law(rest, base)
-        gates = independence.gates(self.spec, rest)
-        model = WorkingModel(self.spec, " and ".join(gates), base)
+    def _conditional(self, step: steps.Conditional) -> None:
+        def inverse(weights: Weights) -> Fitted:
+            return weights.inverse(step.seen, step.weights)
 
-        def joined(weights: Weights) -> Fitted:
-            part = second(weights)
-            fit = model.fit(weights.stack, part, first(weights))
-            weights.record(model)
-            rows = part.value != 0
-            return part / (fit.mean(rows) + ~rows)
+        among = self.spec.indicator_levels(name for name in step.seen if name not in step.weights)
+        nodes = frozenset(step.targets + step.given)
+        measure = Measure(nodes, among, inverse if step.weights else None)
+        self.laws.append(Law(measure, frozenset(step.given), {}))
 
-        return joined
+    def _product(self, step: steps.Product) -> None:
+        """An indicator with none among its parents may be held at either level."""
+        spec, parents = self.spec, self.derivation.parents
+        above = spec.ordered(independence.closure(parents, step.nodes))
+        indicators = [name for name in above if name in spec.indicators]
+        variables = tuple(name for name in above if name not in indicators)
+        if indicators and not any(map(self.derivation.gates, above)):
+            whole = self.law(variables)
 
-    def _product(self, nodes: Names) -> None:
-        above = independence.closure(self.derivation.parents, nodes)
-        if not set(above).isdisjoint(self.spec.indicators):
-            raise UnjustifiedError("a step of the formula has no weighting form")
-        self.add_law(nodes, (), self.law(self.spec.ordered(above)))
+            def within(at: Pins, weights: Weights) -> Fitted:
+                found = whole(weights)
+                rows = found.value != 0
+                for name, level in at:
+                    chance = weights.chance(name, rows)
+                    found *= chance if level == spec.nodes[name].seen else 1 - chance
+                return found
+
+            self.add_law(variables, (), whole)
+            switches = frozenset(name for name in indicators if self.tables[name])
+            self._strata.append(_Strata(frozenset(variables), switches, (), within))
+            return
+        (line,) = Lines(self.derivation).of(step)
+        self._add(steps.Identity(line.left, line.right))
+
+    def _patterns(self, nodes: Names, find: Callable[["Weights"], weighting_patterns.Patterns]) -> None:
+        def within(at: Pins, weights: Weights) -> Fitted:
+            return weighting_patterns.within(weights.once(find), at)
+
+        switches = frozenset(nodes).intersection(self.spec.indicators)
+        self._strata.append(_Strata(frozenset(nodes) - switches, switches, (), within))
+        self.add_law(frozenset(nodes) - switches, (), partial(within, ()))
+
+    def _borrowed(self, step: steps.ByPattern) -> None:
+        """A donor's own level of a switch may be read only if it is that of the units it serves."""
+        borrowed = partial(weighting_patterns.Borrowed, step)
+
+        def within(at: Pins, weights: Weights) -> Fitted:
+            return weights.once(borrowed).within(at)
+
+        switches = frozenset(step.nodes).intersection(step.switches)
+        variables, kept = frozenset(step.nodes) - switches, set(switches)
+        for each in step.borrowings:
+            kept.intersection_update(dict(set(each.at).intersection(*each.donors)))
+        self._strata.append(_Strata(variables, switches, step.at, within))
+        if kept.issuperset(dict(step.at)):
+            self.add_law(variables | kept, tuple(dict(step.at)), partial(within, step.at), step.at)
+
+    def _measure(self, targets: Sequence[str], given: Sequence[str], at: Pins) -> Measure:
+        nodes, held = frozenset([*targets, *given]), dict(at)
+        gates = self.spec.indicator_levels(independence.gates(self.spec, nodes))
+        if not targets or all(name in given and held.get(name) == gates[name] for name in gates):
+            return Measure(nodes, gates)
+        for law in self.laws:
+            holds = law.given <= set(given) and law.at.items() <= held.items()
+            if holds and nodes <= law.measure.nodes:
+                return replace(law.measure, nodes=nodes)
+        wanted = probability(map(quoted, targets), map(quoted, given))
+        raise UnjustifiedError(f"the formula gives no weights for {wanted}")
+
+    def _quotient(self, term: Term) -> tuple[Measure, Measure]:
+        """Return a term's law of all its nodes, and its law of those that are given."""
+        pins, spec = dict(term.pins), self.spec
+        held = {name: k for name, k in pins.items() if name in term.given}
+        sides = (term.nodes, pins), (term.given, held)
+        are_seen = all(
+            spec.indicator_levels(independence.gates(spec, nodes)).items() <= at.items()
+            for nodes, at in sides
+        )
+        found = Measure(frozenset(), {})
+        if not are_seen:
+            found = self._measure(term.targets, term.given, tuple(held.items()))
+        above, below = (
+            Measure(
+                frozenset(nodes).difference(at),
+                {**found.among, **at},
+                partial(_among, found.on, at) if found.weights and at else found.weights,
+            )
+            for nodes, at in sides
+        )
+        return above, below
 
 
-class Weights:
-    """A weighting of some rows.
-
-    Attributes
-    ----------
-    models : list of Model
-        Those fitted so far.
-    notes : list of str
-        What the reader should know of their fits.
-    """
+class Weights(Chances):
+    """A weighting of some rows."""
 
     def __init__(self, weighting: Weighting, stack: Stack) -> None:
-        self.weighting, self.spec, self.stack = weighting, weighting.spec, stack
-        self.models: list[Model] = []
-        self.notes: list[str] = []
-        self._found: dict[object, object] = {}
-
-    @property
-    def assumptions(self) -> list[str]:
-        """The form of each working model so far that could be wrong, as a clause."""
-        return list(dict.fromkeys(x for model in self.models for x in model.assumptions))
+        super().__init__(weighting.spec, stack, weighting.sample)
+        self.weighting = weighting
+        self.notes += weighting.notes
 
     def of(self, targets: Sequence[str], given: Sequence[str] = (), at: Pins = ()) -> Fitted:
         """Return a weight for each row, under which P(targets | given) is the population's.
@@ -191,11 +279,18 @@ class Weights:
         It is 0 where one of those nodes is unseen. The law is needed only where some of the
         nodes that are given are `at` a level, and the caller picks out those rows.
         """
-        return self.weighting.law(targets, given, at)(self)
+        return self._noted(self.weighting.law(targets, given, at)(self))
+
+    def within(self, targets: Sequence[str], given: Sequence[str], at: Pins) -> Fitted:
+        """Do as `of` does, and pick out the rows that stand for the units `at` some levels.
+
+        Those rows may have other levels, as when one arm of a trial stands for the other's dropouts.
+        """
+        return self._noted(self.weighting.law_within(targets, given, at)(self))
 
     def inverse(self, seen: Names, divisors: Names) -> Fitted:
         """Return 1 over some indicators' chances where all of `seen` say so, and 0 elsewhere."""
-        rows = self.stack.rows.marks(self.spec.indicator_levels(seen))
+        rows = self.marks(self.spec.indicator_levels(seen))
         chance = Fitted.of(1.0)
         for name in divisors:
             chance *= self.chance(name, rows)
@@ -205,19 +300,28 @@ class Weights:
         """Return an indicator's chance in some rows that it shows, and 0 in the others."""
         chance, left = Fitted.of(np.zeros(len(rows))), rows
         for table in self.weighting.tables[name]:
-            covered = left & self.stack.rows.marks(table.at)
+            covered = left & self.marks(table.at)
             if covered.any():
                 chance, left = chance + table.chance(self, covered), left & ~covered
-        assert not left.any()
+        if left.any():
+            which = name_rows(np.sort(self.stack.rows.numbers[left]))
+            raise InputError(f"The formula gives no chance of {quoted(name)} for {which}.")
         return chance
 
-    def once(self, find: Callable[["Weights"], T]) -> T:
-        """Return what a function finds for these rows, calling it the first time only."""
-        if find not in self._found:
-            self._found[find] = find(self)
-        return self._found[find]  # type: ignore[return-value]
+    def _noted(self, weights: Fitted) -> Fitted:
+        """Several chances that are each large enough may still have a small product."""
+        rows, used = self.stack.rows, weights.value != 0
+        if self.models and used.any():
+            size = heavy_weights.effective_size(rows, weights.value)
+            if size < _UNEVEN * heavy_weights.effective_size(rows, used * 1.0):
+                self.notes.append(
+                    f"Uneven weights: the {rows.counts[used].sum():,.0f} units that are used have "
+                    f"an effective sample size of {size:,.0f}. The largest weight is in row "
+                    f"{rows.numbers[weights.value.argmax()]}."
+                )
+        return weights
 
-    def record(self, model: Model, notes: Iterable[str] = ()) -> None:
-        """Note a working model that was fitted."""
-        self.models.append(model)
-        self.notes += notes
+
+def _among(recipe: Recipe, levels: Levels, weights: Weights) -> Fitted:
+    found = recipe(weights)
+    return found.where(weights.marks(levels)) if levels else found

@@ -131,20 +131,23 @@ class WorkingModel:
         A row with no weight takes no part, and may lack the causes. The outcome of a chance may be
         a share between 0 and 1.
         """
-        rows, weights = stack.rows, Fitted.of(weights)
-        mass = rows.shares * weights.value
-        used = mass != 0
-        if not used.any():
+        weights = Fitted.of(weights)
+        return self.fit_totals(stack, weights * Fitted.of(outcome).where(weights.value != 0), weights)
+
+    def fit_totals(self, stack: Stack, totals: Fitted, weights: Fitted) -> "WorkingFit":
+        """Do as `fit` does, given each row's outcome times its weight."""
+        rows = stack.rows
+        sums, mass = rows.shares * totals.value, rows.shares * weights.value
+        used = (mass != 0) | (sums != 0)
+        if not mass.any():
             raise InputError(f"No row is left from which to fit {self.subject}.")
-        outcome = Fitted.of(outcome).where(used)
-        values, y, mass = self.columns(rows, used), outcome.value[used], mass[used]
-        factor: Floats | float = 1.0
+        values, y, mass = self.columns(rows, used), sums[used], mass[used]
         separated = np.zeros(len(rows), bool)
         if self.is_saturated:
             cells, count = self._cells(values, len(y)), self._cell_count
-            totals = np.bincount(cells, mass, count)
-            means = np.bincount(cells, mass * y, count) / np.where(totals, totals, 1)
-            fit = WorkingFit(self, rows, Block(means), np.eye(count)[totals == 0], used, separated)
+            sizes = np.bincount(cells, mass, count)
+            means = np.bincount(cells, y, count) / np.where(sizes, sizes, 1)
+            fit = WorkingFit(self, rows, Block(means), np.eye(count)[sizes == 0], used, separated)
             if self.link == "expit":
                 separated[used] = np.abs(means[cells] - 0.5) > 0.5 - 1e-12
         else:
@@ -159,9 +162,9 @@ class WorkingModel:
                 )
             fit = WorkingFit(self, rows, Block(top.coefficients), top.open, used, separated)
             separated[used] = top.separated
-            if self.link == "Phi":
-                factor = _spread(top.factor, used)
-        residual = weights * factor * (outcome - fit.mean())
+        residual = totals - weights * fit.mean()
+        if self.link == "Phi":
+            residual *= _spread(top.factor, used)
         stack.add(fit.block, Equations(fit.design, residual))
         return fit
 
@@ -169,6 +172,12 @@ class WorkingModel:
         """Return the causes in some rows."""
         names = (column for name in self.causes for column in self.spec.nodes[name].components)
         return {name: rows.values[name][where] for name in names}
+
+    def design(self, rows: Rows, where: Bools) -> Design:
+        """Return the design of a model that is not declared, with zeros outside some rows."""
+        values = self.columns(rows, where)
+        start = np.zeros(self._cell_count) if self.is_saturated else self._start(values)
+        return self.index(start, values, where)[1]
 
     def index(self, coefficients: Floats, values: Columns, where: Bools) -> tuple[Floats, Design]:
         """Return the predictor and its gradient in every row, from the causes in some rows."""
