@@ -56,7 +56,9 @@ def odds(chances: Chances, patterns: Sequence[Pattern], complete: Bools) -> list
     if not likelihood.is_solved(top):
         raise InputError("The chances of the patterns could not be fitted: they have no maximum.")
     stack.add(top.block, *top.equations)
-    chances.overlaps.append(Overlap("the complete pattern", rows, top.rest.value, complete, complete))
+    chances.overlaps.append(
+        Overlap("the complete pattern", rows, top.rest.value, complete, complete)
+    )
     return [(chance / top.rest).where(complete) for chance in top.chances]
 
 
@@ -84,7 +86,8 @@ class _Likelihood:
         places = np.split(np.arange(len(self.start)), np.cumsum([len(x) for x in starts])[:-1])
         every = sparse.eye_array(len(self.start), format="csc")
         self._designs = [
-            sparse.csr_array(every[:, k] @ design) for k, design in zip(places, designs, strict=True)
+            sparse.csr_array(every[:, k] @ design)
+            for k, design in zip(places, designs, strict=True)
         ]
         self._step: tuple[_Point, Floats, float] | None = None
 
@@ -120,7 +123,9 @@ class _Likelihood:
             score = np.sum([stack.total(each) for each in point.equations], axis=0)
             mass = self.rows.shares * self.complete / point.rest.value
             information, falls = np.zeros((size, size)), sparse.csr_array((size, len(mass)))
-            for each, design, fitted in zip(self.patterns, self._designs, point.chances, strict=True):
+            for each, design, fitted in zip(
+                self.patterns, self._designs, point.chances, strict=True
+            ):
                 chance = fitted.value
                 expected = mass * chance * (1 - chance) ** 2
                 spare = chance * (1 - chance) * (self.rows.shares * each.rows - mass * chance)

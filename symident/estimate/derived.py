@@ -8,7 +8,7 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
-from symident.estimate import justification, roots
+from symident.estimate import heavy_weights, justification, roots
 from symident.estimate.estimates import Estimate, Estimates
 from symident.estimate.gmm import NoRootError
 from symident.estimate.moment_routes import Calibrated, Mechanism
@@ -67,7 +67,9 @@ class Derived(Weighted):
         notes = [note for each in (*answers, *weights) for note in each.notes]
         if named := [model.description for model in models if not model.assumptions]:
             notes.append(f"In the weights, {'; '.join(dict.fromkeys(named))}.")
-        covariance = stack.covariance(list(numbers.values()))
+        influence = stack.influence(list(numbers.values()))
+        covariance = rows.covariance(influence)
+        tails = heavy_weights.tails([x for each in weights for x in each.overlaps], influence)
         # A number that the equations leave open must not spread its NaN to the others.
         is_open = ~np.isfinite(np.diag(covariance))
         covariance[is_open] = covariance[:, is_open] = 0
@@ -77,7 +79,8 @@ class Derived(Weighted):
             dict(zip(numbers, zip(values, np.eye(len(values)), strict=True), strict=True)),
             covariance,
             errors + (", with every fitted model" if models else ""),
-            notes,
+            [*notes, *heavy_weights.notes(tails)],
+            heavy_weights.allowance(tails, len(numbers)),
             df=rows.df,
         )
         estimates = replace(

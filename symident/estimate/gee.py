@@ -104,7 +104,12 @@ class Gee(Regression):
         allowance = heavy_weights.allowance(rare, len(influence))
         df = sample.survey.df if sample.survey else np.inf
         estimates = self._delta(
-            numbers, covariance, errors, [*(x for fit in fits for x in fit.fitted.notes), *heavy_weights.notes(rare)], allowance, df=df
+            numbers,
+            covariance,
+            errors,
+            [*(x for fit in fits for x in fit.fitted.notes), *heavy_weights.notes(rare)],
+            allowance,
+            df=df,
         )
         others = tuple(self._others(equations, law, numbers)) if thorough else ()
         return replace(estimates, converged=root.converged, solutions=others)

@@ -93,7 +93,9 @@ class Tail:
         rows, covariance = overlap.rows, np.zeros((len(terms), len(terms)))
         if overlap.least * _LIGHT >= 1:
             return cls(overlap, 1, 0.0, covariance)
-        order = np.flatnonzero(overlap.used)[np.argsort(overlap.chance[overlap.used], kind="stable")]
+        order = np.flatnonzero(overlap.used)[
+            np.argsort(overlap.chance[overlap.used], kind="stable")
+        ]
         chances, squares = overlap.chance[order], rows.squares[order]
         counts = rows.shares[order] ** 2 / squares
         expected = np.interp(1, np.r_[0, np.cumsum(counts * chances)], np.r_[0, np.cumsum(counts)])

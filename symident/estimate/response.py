@@ -230,7 +230,9 @@ class Fitted:
     @property
     def overlap(self) -> Overlap:
         node, rows = self.model.node, self.rows
-        return Overlap(node.name, rows, self.chance, rows.marks({}), rows.marks({node.name: node.seen}))
+        return Overlap(
+            node.name, rows, self.chance, rows.marks({}), rows.marks({node.name: node.seen})
+        )
 
     def at(self, values: Columns) -> Floats:
         return self.model.link(self.model.index.value(self.gamma, values))

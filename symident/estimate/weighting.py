@@ -129,7 +129,9 @@ class Weighting:
 
     def _read(self, result: ResultRecord) -> None:
         if not self._is_by_steps:
-            raise UnjustifiedError(f"the verdict on {result.query} rests on no formula to weight by")
+            raise UnjustifiedError(
+                f"the verdict on {result.query} rests on no formula to weight by"
+            )
         for step in self.steps:
             self._add(step)
             self.derivation.add(step)
@@ -145,7 +147,9 @@ class Weighting:
             case steps.Identity(left, right) if not left.do:
                 found = weighting_formulas.measure(self.spec, left, right, self._quotient)
                 nodes = frozenset(left.nodes)
-                self.laws.append(Law(replace(found, nodes=nodes), frozenset(left.given), dict(left.pins)))
+                self.laws.append(
+                    Law(replace(found, nodes=nodes), frozenset(left.given), dict(left.pins))
+                )
             case steps.OddsRatios(nodes):
                 self._patterns(nodes, partial(weighting_patterns.by_odds_ratios, nodes))
             case steps.AtRandom(nodes):
@@ -207,7 +211,9 @@ class Weighting:
         (line,) = Lines(self.derivation).of(step)
         self._add(steps.Identity(line.left, line.right))
 
-    def _patterns(self, nodes: Names, find: Callable[["Weights"], weighting_patterns.Patterns]) -> None:
+    def _patterns(
+        self, nodes: Names, find: Callable[["Weights"], weighting_patterns.Patterns]
+    ) -> None:
         def within(at: Pins, weights: Weights) -> Fitted:
             return weighting_patterns.within(weights.once(find), at)
 
@@ -284,7 +290,7 @@ class Weights(Chances):
     def within(self, targets: Sequence[str], given: Sequence[str], at: Pins) -> Fitted:
         """Do as `of` does, and pick out the rows that stand for the units `at` some levels.
 
-        Those rows may have other levels, as when one arm of a trial stands for the other's dropouts.
+        Those rows may have other levels, as when one arm stands for the other's dropouts.
         """
         return self._noted(self.weighting.law_within(targets, given, at)(self))
 

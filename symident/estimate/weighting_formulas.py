@@ -63,7 +63,9 @@ class _Product:
         return _Product(self.below, self.above, [_Ratio(b, a) for a, b in self.ratios])
 
 
-def measure(spec: Spec, left: Term, right: Expr, law: Callable[[Term], tuple[Measure, Measure]]) -> Measure:
+def measure(
+    spec: Spec, left: Term, right: Expr, law: Callable[[Term], tuple[Measure, Measure]]
+) -> Measure:
     """Return a weighting under which the rows have the law that a formula gives.
 
     Parameters
@@ -115,9 +117,7 @@ def _summed(spec: Spec, product: _Product, over: list[str]) -> _Product:
     raise _unjustified()
 
 
-def _joined(
-    spec: Spec, product: _Product, names: set[str]
-) -> tuple[Measure, _Product] | None:
+def _joined(spec: Spec, product: _Product, names: set[str]) -> tuple[Measure, _Product] | None:
     """Make one law of the factors that hold any of some nodes, and return it with the others."""
 
     def is_chosen(law: Measure) -> bool:
@@ -159,7 +159,9 @@ def _scaled(spec: Spec, law: Measure, ratio: _Ratio, weights: "Weights") -> Fitt
         return own
     sides = (_event(spec, each.among) for each in ratio)
     causes = spec.ordered(above.nodes)
-    return own * weights.odds(" against ".join(sides), causes, *(x.on(weights) for x in ratio), rows)
+    return own * weights.odds(
+        " against ".join(sides), causes, *(x.on(weights) for x in ratio), rows
+    )
 
 
 def _chance(

@@ -63,7 +63,9 @@ class Borrowed:
             takers = self._law(given, at, earlier)
             self._weights[borrowing] = takers
             if takers.value.any():
-                donors = reduce(add, (self._law(targets + given, x, earlier) for x in borrowing.donors))
+                donors = reduce(
+                    add, (self._law(targets + given, x, earlier) for x in borrowing.donors)
+                )
                 sides = " or ".join(_event(self.spec, each) for each in borrowing.donors)
                 subject = f"{_event(self.spec, at)} against {sides}"
                 odds = self.chances.odds(subject, given, takers, donors, donors.value != 0)
@@ -78,7 +80,9 @@ def by_odds_ratios(nodes: Names, chances: Chances) -> Patterns:
     chances.pass_over(indicators)
     everyone = tuple(spec.indicator_levels(indicators).items())
     complete = _complete(chances, nodes)
-    occurring = {frozenset(at).difference(everyone): (at, x) for at, x in _occurring(chances, indicators)}
+    occurring = {
+        frozenset(at).difference(everyone): (at, x) for at, x in _occurring(chances, indicators)
+    }
     interactions: dict[frozenset[tuple[str, int]], Fitted] = {}
     weights = {everyone: Fitted.of(complete)}
     for missing in filter(None, sorted(occurring, key=len)):
@@ -113,7 +117,9 @@ def when_at_random(nodes: Names, chances: Chances) -> Patterns:
     seen = {at: {name for name, _ in set(at).intersection(everyone)} for at in occurring}
     order = sorted(occurring, key=lambda at: len(seen[at]))[:-1]
     weights = {everyone: Fitted.of(complete)}
-    if all(seen[at] < seen[later] for at, later in zip(order, [*order[1:], everyone], strict=False)):
+    if all(
+        seen[at] < seen[later] for at, later in zip(order, [*order[1:], everyone], strict=False)
+    ):
         # The patterns are nested, so each is dropout from those that are left.
         stays = []
         for at, later in zip(order, [*order[1:], everyone], strict=False):

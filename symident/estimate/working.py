@@ -132,7 +132,9 @@ class WorkingModel:
         a share between 0 and 1.
         """
         weights = Fitted.of(weights)
-        return self.fit_totals(stack, weights * Fitted.of(outcome).where(weights.value != 0), weights)
+        return self.fit_totals(
+            stack, weights * Fitted.of(outcome).where(weights.value != 0), weights
+        )
 
     def fit_totals(self, stack: Stack, totals: Fitted, weights: Fitted) -> "WorkingFit":
         """Do as `fit` does, given each row's outcome times its weight."""
