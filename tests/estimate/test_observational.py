@@ -33,7 +33,7 @@ def test_a_slope_survives_two_variables_that_censor_themselves(method):
     assert (fit.method, fit.comparison) == ("complete-case", None)
     assert (fit["B.X"].estimate, fit["B.X"].se) == pytest.approx((logit.params.X, logit.bse.X))
     with pytest.raises(UnjustifiedError):
-        model.fit(data, "B.intercept", method=method)
+        model.fit(data, "B.intercept", method="complete-case")
 
 
 def test_an_infinite_slope_gets_no_estimate():
