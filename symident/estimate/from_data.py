@@ -54,7 +54,7 @@ def fit_from_data(
     def finish(procedure: Procedure, fit: Fit) -> Fit:
         if not settings.imputations:
             return fit
-        imputer = Imputer(procedure.spec, sample, table, reading, procedure.settings)
+        imputer = Imputer(procedure.spec.to_document(), sample, table, reading, procedure.settings)
         return replace(fit, imputer=imputer)
 
     if axes:

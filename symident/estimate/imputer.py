@@ -2,8 +2,10 @@
 
 import math
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from symident.errors import InputError, LimitError, UnjustifiedError
 from symident.estimate import knowns, methods, mle
 from symident.estimate.precheck import Precheck, not_identified
 from symident.estimate.procedure import Settings
+from symident.model.document import from_document
 from symident.model.names import listing
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -34,7 +37,8 @@ _DOUBTS = {
 class Imputer:
     """What a fit keeps for `Fit.imputed`. The draws are those that multiple imputation pools."""
 
-    spec: Spec
+    document: Mapping[str, Any]
+    """The model, in a form that can be pickled."""
     sample: Sample
     table: DataTable
     reading: Reading
@@ -44,12 +48,13 @@ class Imputer:
         size = self.sample.counts.sum() * self.table.frame.shape[1]
         if size * (self.settings.imputations + 1) > MAX_CELLS:
             raise LimitError(f"Completed data may have at most {MAX_CELLS:,} cells. Ask for fewer.")
+        spec = knowns.valued(from_document(self.document), True)[0]
         with np.errstate(all="ignore"):
-            copies = self._copies()
-        return completed.stacked(self.spec, self.table, self.reading, self.sample, copies, verbatim)
+            copies = self._copies(spec)
+        return completed.stacked(spec, self.table, self.reading, self.sample, copies, verbatim)
 
-    def _copies(self) -> list[Sample]:
-        spec, settings, sample = knowns.valued(self.spec, True)[0], self.settings, self.sample
+    def _copies(self, spec: Spec) -> list[Sample]:
+        settings, sample = self.settings, self.sample
         method = self._method(spec)
         precheck = Precheck(Question.read(spec, "target"), settings.seconds, settings.varied)
         verdict = precheck.check(precheck.read("full" if method == "mle" else "target")).verdict

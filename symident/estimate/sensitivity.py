@@ -38,6 +38,7 @@ class Sensitivity:
         """`finish` adds to a fit what else was asked of it."""
         self.spec, self.queries, self.sample, self.axes = spec, queries, sample, axes
         self.settings, self._finish = replace(settings, brief=True, varied=tuple(axes)), finish
+        self._nodes = knowns.with_values(spec, dict.fromkeys(axes)).nodes
         self._fits: dict[Point, Fit] = {}
         self._starts: dict[Point, Sequence[Floats]] = {}
         self._corners = list(product(*(sorted({min(x), max(x)}) for x in axes.values())))
@@ -84,7 +85,9 @@ class Sensitivity:
         written = {name: self.axes[name].get(x, f"{x:.10g}") for name, x in grid.items()}
         spec = knowns.with_values(self.spec, written)
         procedure, fit = Procedure(spec, self.queries, self.settings), None
-        if all(self._starts.get(corner) for corner in self._corners):
+        # A probability of 0 or 1 makes a model with other parameters.
+        is_usual = spec.nodes == self._nodes
+        if is_usual and all(self._starts.get(corner) for corner in self._corners):
             procedure.starts = self._nearest_start(point)
             with suppress(InputError):
                 fit = procedure(self.sample)
@@ -92,7 +95,7 @@ class Sensitivity:
                 procedure, fit = Procedure(spec, self.queries, self.settings), None
         if fit is None:
             fit = procedure(self.sample)
-        self._starts[point] = procedure.starts
+        self._starts[point] = procedure.starts if is_usual else ()
         self._fits[point] = self._finish(procedure, replace(fit, grid=grid))
 
     def _nearest_start(self, point: Point) -> Sequence[Floats]:
@@ -101,4 +104,4 @@ class Sensitivity:
         def distance(other: Point) -> float:
             return sum(abs(a - b) / span for a, b, span in zip(point, other, spans, strict=True))
 
-        return self._starts[min(self._starts, key=distance)]
+        return self._starts[min(filter(self._starts.get, self._starts), key=distance)]

@@ -74,6 +74,12 @@ def test_a_special_value_inherits_no_verdict_and_leaves_a_gap():
     assert "not searched from 0 to 2" in fits.summary(200)
 
 
+def test_a_grid_may_end_at_certainty():
+    data, grid = {"Y": [0, 1, None], "n": [30, 30, 30]}, "P(Y=1 | R_Y=0)=0..1 by 0.5"
+    fits = Model("Y -> R_Y", {"Y": 2}).fit(data, "P(Y=1)", counts="n", grid=grid)
+    assert list(fits.tidy()["estimate"]) == pytest.approx([1 / 3, 1 / 2, 2 / 3], abs=1e-5)
+
+
 @settings(max_examples=40, derandomize=True)
 @given(st.integers(-40, 40), st.sampled_from([-3, -0.5, 0.25, 2]), st.integers(1, 9))
 def test_a_straight_band_tips_where_its_edges_cross(start, slope, half):
