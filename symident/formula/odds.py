@@ -1,6 +1,6 @@
 """An odds ratio inside a query, and the same ratio among the units that are seen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,7 +34,12 @@ def sides(spec: Spec, expr: Expr) -> Sides | None:
 
 def among_seen(spec: Spec, expr: Expr, indicators: Iterable[str]) -> Expr:
     """Return an expression with each probability taken where these indicators say "seen"."""
-    seen = {name: (spec.nodes[name].seen,) for name in indicators}
+    return among(expr, {name: spec.nodes[name].seen for name in indicators})
+
+
+def among(expr: Expr, levels: Mapping[str, int]) -> Expr:
+    """Return an expression with each probability taken where some nodes are at a level."""
+    seen = {name: (level,) for name, level in levels.items()}
 
     def selected(leaf: Expr) -> Expr:
         if not isinstance(leaf, Prob):

@@ -1,0 +1,188 @@
+"""Fit the stages of a plan to the rows of a stack, and take its value by weights or regressions.
+
+With m the fitted function of a stage, m' that of the next and w the stage's weight, the augmented
+estimate is the first m plus the mean of w (m' - m) at each stage. If all the regressions are right,
+each added mean is 0. If all the weights are, the sum telescopes to the weighted mean of the last
+stage (Bang and Robins 2005; Tchetgen Tchetgen and Shpitser 2012).
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from symident.estimate import chances
+from symident.estimate.products import Integrand, Slot, ranging
+from symident.estimate.stacked import Fitted, Stack
+from symident.estimate.stages import (
+    Levels,
+    NodeLaw,
+    Parts,
+    Plan,
+    Quotient,
+    Regression,
+    Stage,
+    event_of,
+)
+from symident.estimate.weighting import Weights
+from symident.estimate.working import WorkingFit
+from symident.model.expressions import Event, Names
+from symident.model.spec import Spec
+from symident.numerics.arrays import Bools
+from symident.numerics.derivatives import Formula
+
+At = Mapping[Slot, float]
+"""The values that some slots take in place of the rows' own."""
+
+_KNOTS = 15
+"""A function of a continuous slot that a stage's rows do not hold is a spline through so many."""
+
+
+class Chains:
+    """The fitted stages of some plans. A regression is fitted when it is first needed."""
+
+    def __init__(self, spec: Spec, stack: Stack, weights: Weights | None) -> None:
+        self.spec, self.stack, self.rows, self.weights = spec, stack, stack.rows, weights
+        self._marks, self._fit = cache(self._new_marks), cache(self._new_fit)
+        self._fit_rest, self._knots = cache(self._new_fit_rest), cache(self._new_knots)
+
+    def weighted(self, plan: Plan) -> Fitted:
+        """Return a plan's value by the weights of its last stage."""
+        return self._number(plan, self._weighted)
+
+    def augmented(self, plan: Plan) -> Fitted:
+        """Return a plan's value by its regressions, each corrected by its weights if it has any."""
+        return self._number(plan, self._augmented)
+
+    def _number(self, plan: Plan, chain: Callable[[Plan], Fitted]) -> Fitted:
+        if isinstance(plan, Parts):
+            return sum((self._number(part, chain) for part in plan.parts), Fitted.of(0.0))
+        if isinstance(plan, Quotient):
+            return self._number(plan.top, chain) / self._number(plan.bottom, chain)
+        return chain(plan)
+
+    def _weighted(self, plan: Plan) -> Fitted:
+        if not (weighted := [*self._weights(plan)]) or not isinstance(weighted[-1][0].rest, Integrand):
+            return self._augmented(plan)
+        stage, weights = weighted[-1]
+        return self.stack.mean(weights * self._outcome(stage, weights.value != 0, {}))
+
+    def _augmented(self, plan: Plan) -> Fitted:
+        weighted = [*self._weights(plan)]
+        terms = self._value(plan, np.ones(len(self.rows), bool), {})
+        for stage, weights in weighted:
+            if not stage.is_saturated:
+                where = weights.value != 0
+                terms += weights * (self._outcome(stage, where, {}) - self._value(stage, where, {}))
+        return self.stack.mean(terms)
+
+    def _weights(self, plan: Plan) -> Iterator[tuple[Stage, Fitted]]:
+        """Yield each stage's weights, scaled to the mass that the stage before hands on."""
+        mass = Fitted.of(1.0)
+        while isinstance(plan, Stage) and plan.factors is not None and float(mass):
+            law = plan.law
+            weights = self._base(event_of(self.spec, law, law.given), law.weighted)
+            where = weights.value != 0
+            for (by, levels), power in plan.factors.items():
+                if power < 0:
+                    self._check_overlap(by, levels)
+                weights *= (self._chance(by, levels, where, {}) + ~where) ** power
+            if not weights.value.any():
+                return
+            weights *= mass / self.stack.mean(weights)
+            yield plan, weights
+            if not ranging(law.targets):
+                mass = self.stack.mean(weights * self._marks(event_of(self.spec, law, law.targets)))
+            plan = plan.rest
+
+    def _check_overlap(self, by: NodeLaw, levels: Levels) -> None:
+        pass
+
+    def _value(self, plan: Plan, where: Bools, at: At) -> Fitted:
+        """Return a plan's fitted function in some rows, and 0 in the others."""
+        if not where.any():
+            return Fitted.of(np.zeros(len(where)))
+        match plan:
+            case Integrand(function, slots):
+                fixed = {s.node: at.get(s, s.value) for s in slots if s in at or s.value is not None}
+                values = {**self.rows.values, **{k: np.full(1, x) for k, x in fixed.items()}}
+                return Fitted.of(Formula(function, {}).value(np.empty(0), values)).where(where)
+            case Parts(parts):
+                return sum((self._value(part, where, at) for part in parts), Fitted.of(0.0))
+            case Quotient(top, bottom):
+                return self._value(top, where, at) / (self._value(bottom, where, at) + ~where)
+        given = {slot.node: at[slot] for slot in plan.law.given if slot in at}
+        if isinstance(plan.model, Regression):
+            return self._regressed(plan, plan.model, where, at, given)
+        total = Fitted.of(0.0)
+        for x, share in self._shares(plan.law.targets[0], plan.model, where, given):
+            there = where & (share.value != 0) if plan.model.has_levels else where
+            total += share * self._value(plan.rest, there, {**at, plan.law.targets[0]: x})
+        return total
+
+    def _shares(
+        self, target: Slot, by: NodeLaw, where: Bools, given: Mapping[str, float]
+    ) -> list[tuple[float, Fitted]]:
+        """Return some values of a target, and what share of the rest's mean each one has."""
+        if not by.has_levels:
+            mean = self._chance(by, (), where, given)
+            return [(0.0, 1 - mean), (1.0, mean)]
+        count = self.spec.level_count(target.node)
+        levels = range(count) if target.value is None else [int(target.value)]
+        return [(k, self._chance(by, (k,), where, given)) for k in levels]
+
+    def _regressed(
+        self, stage: Stage, by: Regression, where: Bools, at: At, given: Mapping[str, float]
+    ) -> Fitted:
+        if not stage.beside:
+            return self._fit_rest(stage, by, ()).mean(where, {**given, **by.at})
+        (slot,) = stage.beside
+        knots = self._knots(slot.node)
+        x = np.where(where, at.get(slot, self.rows.values[slot.node]), knots[0])
+        basis = CubicSpline(knots, np.eye(len(knots)))(x).T if knots[1:] else np.ones((1, 1))
+        fits = (self._fit_rest(stage, by, ((slot, knot),)) for knot in knots)
+        parts = (fit.mean(where, {**given, **by.at}) for fit in fits)
+        return sum((part * line for part, line in zip(parts, basis, strict=True)), Fitted.of(0.0))
+
+    def _outcome(self, stage: Stage, where: Bools, at: At) -> Fitted:
+        """Return what a stage takes the mean of, at the rows' own targets."""
+        hit = self._marks(event_of(self.spec, stage.law, stage.law.targets))
+        return self._value(stage.rest, where & hit, at)
+
+    def _chance(
+        self, by: NodeLaw, levels: Levels, where: Bools, given: Mapping[str, float]
+    ) -> Fitted:
+        means = {}
+        for hit, each in by.regressions.items():
+            if hit == levels or by.is_multinomial or levels not in by.regressions:
+                at = {name: x for name, x in given.items() if name in each.model.causes}
+                means[hit] = self._fit(by, hit).mean(where, {**at, **each.at})
+        if by.is_multinomial:
+            odds = {hit: mean / (1 - mean) for hit, mean in means.items()}
+            return (odds.get(levels, 1.0) / sum(odds.values(), Fitted.of(1.0))).where(where)
+        return means[levels] if levels in means else (1 - sum(means.values(), Fitted.of(0.0))).where(where)
+
+    def _new_fit(self, by: NodeLaw, hit: Levels) -> WorkingFit:
+        each = by.regressions[hit]
+        outcome = self._marks(((by.column, hit),)) if hit else self.rows.values[by.column]
+        return each.model.fit(self.stack, outcome, self._base(each.among, each.weighted))
+
+    def _new_fit_rest(
+        self, stage: Stage, by: Regression, at: tuple[tuple[Slot, float], ...]
+    ) -> WorkingFit:
+        base = self._base(by.among, by.weighted)
+        return by.model.fit(self.stack, self._outcome(stage, base.value != 0, dict(at)), base)
+
+    def _base(self, event: Event, weighted: tuple[Names, Names] | None) -> Fitted:
+        base = self.weights.of(*weighted) if self.weights and weighted else Fitted.of(1.0)
+        return base.where(self._marks(event))
+
+    def _new_marks(self, event: Event) -> Bools:
+        marks = np.ones(len(self.rows), bool)
+        for name, levels in event:
+            marks &= np.isin(self.rows.values[name], levels)
+        return marks
+
+    def _new_knots(self, name: str) -> list[float]:
+        return sorted({*np.nanquantile(self.rows.values[name], np.linspace(0, 1, _KNOTS))})
