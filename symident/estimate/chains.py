@@ -12,7 +12,10 @@ from functools import cache
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from symident.estimate import chances
+from symident.data.table import name_rows
+from symident.errors import InputError
+from symident.estimate.chances import predicting
+from symident.estimate.heavy_weights import Overlap
 from symident.estimate.products import Integrand, Slot, ranging
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.stages import (
@@ -27,7 +30,9 @@ from symident.estimate.stages import (
 )
 from symident.estimate.weighting import Weights
 from symident.estimate.working import WorkingFit
+from symident.law.quadrature.designs import ORIGIN
 from symident.model.expressions import Event, Names
+from symident.model.names import listing, quoted
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools
 from symident.numerics.derivatives import Formula
@@ -35,6 +40,7 @@ from symident.numerics.derivatives import Formula
 At = Mapping[Slot, float]
 """The values that some slots take in place of the rows' own."""
 
+_NO_CHANCE = 1e-3
 _KNOTS = 15
 """A function of a continuous slot that a stage's rows do not hold is a spline through so many."""
 
@@ -44,6 +50,7 @@ class Chains:
 
     def __init__(self, spec: Spec, stack: Stack, weights: Weights | None) -> None:
         self.spec, self.stack, self.rows, self.weights = spec, stack, stack.rows, weights
+        self.overlaps: dict[tuple[NodeLaw, Levels], Overlap] = {}
         self._marks, self._fit = cache(self._new_marks), cache(self._new_fit)
         self._fit_rest, self._knots = cache(self._new_fit_rest), cache(self._new_knots)
 
@@ -63,7 +70,9 @@ class Chains:
         return chain(plan)
 
     def _weighted(self, plan: Plan) -> Fitted:
-        if not (weighted := [*self._weights(plan)]) or not isinstance(weighted[-1][0].rest, Integrand):
+        if not (weighted := [*self._weights(plan)]) or not isinstance(
+            weighted[-1][0].rest, Integrand
+        ):
             return self._augmented(plan)
         stage, weights = weighted[-1]
         return self.stack.mean(weights * self._outcome(stage, weights.value != 0, {}))
@@ -97,7 +106,30 @@ class Chains:
             plan = plan.rest
 
     def _check_overlap(self, by: NodeLaw, levels: Levels) -> None:
-        pass
+        """Record how rare an event that is divided by can be, and refuse if it is impossible."""
+        if (by, levels) in self.overlaps:
+            return
+        spec, rows, fits = self.spec, self.rows, [self._fit(by, hit) for hit in by.regressions]
+        pooled = tuple(
+            (name, (int(k),)) for name, k in by.regressions[min(by.regressions)].at.items()
+        )
+        used = np.any([fit.used for fit in fits], axis=0) & self._marks(pooled)
+        chance, kept = self._chance(by, levels, used, {}).value, self._marks(((by.column, levels),))
+        if by.column == ORIGIN:
+            subject = f"a place in sample {listing(spec.designs[k].name for k in levels)}"
+        else:
+            subject = spec.term(by.column, levels[0])
+        for fit in fits:
+            if (lost := fit.separated & used & (chance < _NO_CHANCE)).any():
+                raise InputError(
+                    f"Separation: {predicting(fit)} with certainty that {subject} does not occur, "
+                    f"in {name_rows(np.sort(rows.numbers[lost]))}. No unit can stand for those."
+                    if fit.model.causes
+                    else f"No row that is needed has {subject}."
+                )
+        is_response = by.column in spec.indicators
+        subject = quoted(by.column) if is_response else subject
+        self.overlaps[by, levels] = Overlap(subject, rows, chance, used, kept & used, is_response)
 
     def _value(self, plan: Plan, where: Bools, at: At) -> Fitted:
         """Return a plan's fitted function in some rows, and 0 in the others."""
@@ -105,7 +137,9 @@ class Chains:
             return Fitted.of(np.zeros(len(where)))
         match plan:
             case Integrand(function, slots):
-                fixed = {s.node: at.get(s, s.value) for s in slots if s in at or s.value is not None}
+                fixed = {
+                    s.node: at.get(s, s.value) for s in slots if s in at or s.value is not None
+                }
                 values = {**self.rows.values, **{k: np.full(1, x) for k, x in fixed.items()}}
                 return Fitted.of(Formula(function, {}).value(np.empty(0), values)).where(where)
             case Parts(parts):
@@ -161,7 +195,11 @@ class Chains:
         if by.is_multinomial:
             odds = {hit: mean / (1 - mean) for hit, mean in means.items()}
             return (odds.get(levels, 1.0) / sum(odds.values(), Fitted.of(1.0))).where(where)
-        return means[levels] if levels in means else (1 - sum(means.values(), Fitted.of(0.0))).where(where)
+        return (
+            means[levels]
+            if levels in means
+            else (1 - sum(means.values(), Fitted.of(0.0))).where(where)
+        )
 
     def _new_fit(self, by: NodeLaw, hit: Levels) -> WorkingFit:
         each = by.regressions[hit]

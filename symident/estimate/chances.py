@@ -101,13 +101,13 @@ class Chances:
         self.overlaps.append(Overlap.of(quoted(name), fit, seen & fit.used))
         if (lost := fit.separated & ~seen).any():
             raise InputError(
-                f"Separation: {_predicting(fit)} with certainty that column {hidden} is missing, "
+                f"Separation: {predicting(fit)} with certainty that column {hidden} is missing, "
                 f"in {name_rows(np.sort(rows.numbers[lost]))}. No complete unit can stand for "
                 "those."
             )
         if fit.separated.any():
             self.notes.append(
-                f"Separation: {_predicting(fit)} with certainty that column {hidden} is seen, in "
+                f"Separation: {predicting(fit)} with certainty that column {hidden} is seen, in "
                 f"{name_rows(np.sort(rows.numbers[fit.separated]))}. Their chance was taken as 1."
             )
         return fit
@@ -151,12 +151,12 @@ class Chances:
         lost = fit.separated & ~kept
         if lost.any():
             raise InputError(
-                f"Separation: {_predicting(fit)} {fit.model.subject} with certainty, in "
+                f"Separation: {predicting(fit)} {fit.model.subject} with certainty, in "
                 f"{name_rows(np.sort(fit.rows.numbers[lost]))}. No unit can stand for those."
             )
 
 
-def _predicting(fit: WorkingFit) -> str:
+def predicting(fit: WorkingFit) -> str:
     """Name the one column that marks off the separated rows, or else all of them."""
     values, marked = fit.model.columns(fit.rows, fit.used), fit.separated[fit.used]
     alone = [name for name, x in values.items() if not np.isin(x[marked], x[~marked]).any()]

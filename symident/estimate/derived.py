@@ -9,6 +9,7 @@ import numpy as np
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
 from symident.estimate import heavy_weights, justification, roots
+from symident.estimate.effects import Effects
 from symident.estimate.estimates import Estimate, Estimates
 from symident.estimate.gmm import NoRootError
 from symident.estimate.moment_routes import Calibrated, Mechanism
@@ -26,8 +27,8 @@ from symident.results import Verdict
 
 ROUTES: Mapping[str, Sequence[type[Route]]] = {
     "complete-case": [CompleteCases],
-    "aipw": [],
-    "ipw": [Observational, CompleteCases],
+    "aipw": [Effects],
+    "ipw": [Observational, Effects, CompleteCases],
     "gmm": [Calibrated, Mechanism],
 }
 """For each method, in the default's order, the routes to try. The first that applies is taken."""
@@ -69,7 +70,9 @@ class Derived(Weighted):
             notes.append(f"In the weights, {'; '.join(dict.fromkeys(named))}.")
         influence = stack.influence(list(numbers.values()))
         covariance = rows.covariance(influence)
-        tails = heavy_weights.tails([x for each in weights for x in each.overlaps], influence)
+        overlaps = [x for each in weights for x in each.overlaps]
+        overlaps += [x for answer in answers for x in answer.overlaps]
+        tails = heavy_weights.tails(overlaps, influence)
         # A number that the equations leave open must not spread its NaN to the others.
         is_open = ~np.isfinite(np.diag(covariance))
         covariance[is_open] = covariance[:, is_open] = 0
@@ -78,7 +81,7 @@ class Derived(Weighted):
         estimates = self._delta(
             dict(zip(numbers, zip(values, np.eye(len(values)), strict=True), strict=True)),
             covariance,
-            errors + (", with every fitted model" if models else ""),
+            errors + (", with every fitted model" if models or overlaps else ""),
             [*notes, *heavy_weights.notes(tails)],
             heavy_weights.allowance(tails, len(numbers)),
             df=rows.df,
@@ -102,6 +105,8 @@ def _route(asked: Asked) -> Route:
         constructs &= ~Construct.ZERO
     reasons, unsuited = [], []
     for kind in ROUTES[asked.method]:
+        if not kind.is_for(asked):
+            continue
         if beyond := constructs & ~kind.understands:
             unsuited.append(f"it does not allow for {in_words(beyond)}")
             continue

@@ -13,7 +13,7 @@ from symident.certificates.arguments import BySamples, BySteps, WithoutSamples
 from symident.errors import UnjustifiedError
 from symident.estimate.chains import Chains
 from symident.estimate.precheck import read_question
-from symident.estimate.products import Integrand, Law, Product, Slot, Unfolding, nodes
+from symident.estimate.products import Integrand, Product, Slot, Unfolding, nodes
 from symident.estimate.route import Answer, Asked, Route, evaluate
 from symident.estimate.stacked import Stack
 from symident.estimate.stages import Parts, Plan, Planner, Quotient, Regression, Stage, stages_of
@@ -25,7 +25,7 @@ from symident.model import effects, integrands
 from symident.model import expressions as ex
 from symident.model.constructs import Construct
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Prob, Term
-from symident.model.functions import indicator, symbol, write
+from symident.model.functions import indicator, symbol
 from symident.model.names import listing, quoted
 from symident.model.symbolic import as_sympy
 
@@ -43,7 +43,10 @@ class Effects(Route):
             open_nodes = [quoted(name) for name in query.nodes if not spec.nodes[name].levels]
             raise UnjustifiedError(
                 f"{query.text} is no list of numbers. Ask for a mean or a chance"
-                + (f", and give a value to each condition among {listing(open_nodes)}" * bool(open_nodes))
+                + (
+                    f", and give a value to each condition among {listing(open_nodes)}"
+                    * bool(open_nodes)
+                )
             )
         argument = result.certificate.argument if result.certificate else None
         argument = argument.argument if isinstance(argument, WithoutSamples) else argument
@@ -60,22 +63,32 @@ class Effects(Route):
         self._forms = {label: self._form(expr) for label, expr in self.numbers.items()}
         self.assumptions, self._notes = self._described()
 
+    @classmethod
+    def is_for(cls, asked: Asked) -> bool:
+        return asked.query.is_causal or bool(asked.spec.samples) or asked.method == "aipw"
+
     def fit(self, stack: Stack) -> Answer:
         weights = self._weighting.fit(stack) if self._weighting else None
         chains = Chains(self.spec, stack, weights)
         number = chains.augmented if self._is_augmented else chains.weighted
         leaf = cache(lambda term: number(self.plans[term]))
         numbers = {label: evaluate(form, leaf) for label, form in self._forms.items()}
-        return Answer(numbers, self._notes, weights=[weights] if weights else [])
+        return Answer(
+            numbers,
+            self._notes,
+            weights=[weights] if weights else [],
+            overlaps=[*chains.overlaps.values()],
+        )
 
     def _form(self, expr: Expr) -> Expr:
         """Plan each term of an expression. Of equal forms, keep the first that has a plan."""
         if isinstance(expr, Apply) and expr.op == "either":
             forms, sides = list(expr.args), odds.sides(self.spec, expr)
             for step in self._steps:
-                if isinstance(step, steps.Identity) and isinstance(step.right, Term):
-                    if step.left.symbol == "OR" and sides == (step.left.targets, step.left.given):
-                        forms += [odds.among(form, dict(step.right.pins)) for form in expr.args]
+                match step:
+                    case steps.Identity(Term(pair, strata, symbol="OR"), Term(pins=pins)):
+                        kept = expr.args if sides == (pair, strata) else ()
+                        forms += [odds.among(form, dict(pins)) for form in kept]
             for form in forms[:-1]:
                 with suppress(UnjustifiedError):
                     return self._form(form)

@@ -47,6 +47,8 @@ class Overlap:
     chance: Floats
     used: Bools
     kept: Bools
+    is_response: bool = True
+    """If not, the subject is an event, such as a treatment, that the units kept have."""
 
     @classmethod
     def of(cls, subject: str, fit: WorkingFit, kept: Bools, of_rest: bool = False) -> "Overlap":
@@ -63,11 +65,12 @@ class Overlap:
         rows, rare = self.rows, self.used & (self.chance < _SMALL_CHANCE)
         which = rows.numbers[rare][np.argsort(self.chance[rare], kind="stable")]
         size = effective_size(rows, self.kept / np.where(self.kept, self.chance, 1))
+        event, kept = ("being seen", "seen") if self.is_response else ("it", "that have it")
         return (
-            f"Poor overlap for {self.subject}: the smallest chance of being seen is "
+            f"Poor overlap for {self.subject}: the smallest chance of {event} is "
             f"{self.least:.2g}, and it is below {_SMALL_CHANCE} in {name_rows(which)}. Weighted, "
-            f"the {rows.counts[self.kept].sum():,.0f} units seen have an effective sample size of "
-            f"{size:,.0f}."
+            f"the {rows.counts[self.kept].sum():,.0f} units {kept} have an effective sample size "
+            f"of {size:,.0f}."
         )
 
 
@@ -147,7 +150,8 @@ def notes(tails: list[Tail]) -> Iterator[str]:
             "That is too few for standard errors or intervals, and the estimates may be far off. "
             "The methods mle and pairwise, where they apply, use no weights."
         )
+    verb = "to show" if tail.overlap.is_response else "in"
     yield (
-        f"Heavy weights: {tail.overlap.subject} is expected to show only one of the "
+        f"Heavy weights: {tail.overlap.subject} is expected {verb} only one of the "
         f"{tail.units:,} units with the smallest chances. {effect}"
     )

@@ -63,6 +63,10 @@ class Observational(Terms):
         self.weightings: dict[Law, Weighting] = {}
         super().__init__(asked)
 
+    @classmethod
+    def is_for(cls, asked: Asked) -> bool:
+        return not asked.query.is_causal
+
     def weighting(self, result: Result) -> Weighting:
         return Weighting(self.spec, result)
 

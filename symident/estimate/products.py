@@ -114,7 +114,9 @@ class Product:
         mentions, divisors = self.mentions, [divisor.shortened() for divisor in self.divisors]
         alone = {slot for slot in self.over if mentions.count(slot) == 1}
         alone &= {slot for law in self.laws for slot in law.targets}
-        laws = [replace(x, targets=tuple(s for s in x.targets if s not in alone)) for x in self.laws]
+        laws = [
+            replace(x, targets=tuple(s for s in x.targets if s not in alone)) for x in self.laws
+        ]
         for (j, divisor), (k, law) in itertools.product(enumerate(divisors), enumerate(laws)):
             margin = divisor.laws[0].targets if divisor.laws else ()
             if divisor == Product((replace(law, targets=margin),)) and {*margin} <= {*law.targets}:
@@ -173,15 +175,16 @@ class Unfolding:
         if law := self._read(term, at):
             return Product((law,))
         if self._weighted and not term.do:
-            law = Law(*(tuple(map(at.__getitem__, side)) for side in (term.targets, term.given)))
-            return Product((replace(law, weighted=(term.targets, term.given)),))
+            targets, given = (tuple(map(at.__getitem__, x)) for x in (term.targets, term.given))
+            return Product((Law(targets, given, weighted=(term.targets, term.given)),))
         for k, step in enumerate(self._steps[:before]):
+            found = None
             if isinstance(step, Identity) and _holds(step.left, term):
-                if found := self._line(k, step, term, at):
-                    return found
+                found = self._line(k, step, term, at)
             elif isinstance(step, Conditional) and _holds(Term(step.targets, step.given), term):
-                if found := self._in_turn(step, term, at):
-                    return found
+                found = self._in_turn(step, term, at)
+            if found:
+                return found
         shown = probability(term.targets) if not term.given else "a law that it needs"
         raise UnjustifiedError(f"the derivation does not write {shown} in the laws of the rows")
 
@@ -247,8 +250,14 @@ class Unfolding:
             return None
         seen = [Slot(gate, 0, float(spec.nodes[gate].seen)) for gate in gates]
         given = tuple(map(at.__getitem__, term.given))
+
+        def read(targets: Slots, conditions: Slots) -> Law | None:
+            slots = {slot.node: slot for slot in targets + conditions}
+            return self._read(Term(nodes(targets), nodes(conditions)), slots)
+
         if not step.weights:
-            return Product((Law(tuple(map(at.__getitem__, term.targets)), (*given, *seen)),))
+            law = read(tuple(map(at.__getitem__, term.targets)), (*given, *seen))
+            return Product((law,)) if law else None
         causes = (p for gate in step.weights for p in spec.nodes[gate].parents)
         over = self.slots(spec.ordered(set(causes) - {*gates, *term.nodes}))
         waiting, laws = [*over.values(), *map(at.__getitem__, term.targets)], []
@@ -261,8 +270,8 @@ class Unfolding:
             )
             if not block:
                 continue
-            law = Law(block, (*given, *seen[:k]))
-            if self._conditions.mattering(nodes(block), nodes(law.given)).intersection(gates):
+            law = read(block, (*given, *seen[:k]))
+            if not law or self._conditions.mattering(nodes(block), nodes(law.given)) & {*gates}:
                 return None
             laws.append(law)
             waiting, given = [slot for slot in waiting if slot not in block], given + block

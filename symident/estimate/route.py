@@ -9,6 +9,7 @@ from functools import cached_property
 from symident.estimate import precheck
 from symident.estimate.estimates import GoodnessOfFit
 from symident.estimate.functionals import compose
+from symident.estimate.heavy_weights import Overlap
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.weighting import Weights
 from symident.law.quadrature.expectations import cells
@@ -58,6 +59,8 @@ class Answer:
     """Those that the route learns only as it fits."""
     weights: Sequence[Weights] = ()
     """The weights that it used, whose working models and notes are reported."""
+    overlaps: Sequence[Overlap] = ()
+    """Those of any other chances that it divides by."""
 
 
 class Route(ABC):
@@ -73,6 +76,11 @@ class Route(ABC):
         self.numbers = asked.numbers
         self.unproved: Sequence[str] = ()
         """The parameters that it reports on the query's behalf, which need their own verdicts."""
+
+    @classmethod
+    def is_for(cls, asked: Asked) -> bool:
+        """Say whether a query is of its sort at all, so that its reason to refuse is of use."""
+        return True
 
     @abstractmethod
     def fit(self, stack: Stack) -> Answer: ...

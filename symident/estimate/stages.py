@@ -32,7 +32,7 @@ from symident.estimate.products import (
     seen_slots,
 )
 from symident.estimate.rows import is_saturated
-from symident.estimate.working import WorkingModel
+from symident.estimate.working import Link, WorkingModel
 from symident.law.quadrature.designs import ORIGIN
 from symident.model import independence
 from symident.model.expressions import Event, Names
@@ -260,8 +260,9 @@ class Planner:
             return _Carried({}, (), law)
         if before.weighted != law.weighted:
             return None
-        events = [dict(event_of(spec, x, x.given + more)) for x, more in _sides(before, law)]
-        common = {name: levels for name, levels in events[0].items() & events[1].items()}
+        sides = (before, before.given + before.targets), (law, law.given)
+        events = [dict(event_of(spec, *side)) for side in sides]
+        common = dict(events[0].items() & events[1].items())
         factors = Counter(last.factors)
         for side, event, power in zip((before, law), events, (1, -1), strict=True):
             for chance in self._chances(side, event, common, scope, (before, law)):
@@ -339,8 +340,8 @@ class Planner:
         subject = f"the prediction from {listing(map(quoted, nodes(law.targets)))}"
         if isinstance(rest, Integrand):
             subject = write(rest.function)
-        link = "expit" if _is_chance(rest) else "identity"
-        model = WorkingModel(spec, subject, causes, link)  # type: ignore[arg-type]
+        link: Link = "expit" if _is_chance(rest) else "identity"
+        model = WorkingModel(spec, subject, causes, link)
         return Regression(model, event_of(spec, law, law.given), law.weighted, at)
 
     def _causes(self, law: Law) -> tuple[Names, dict[str, float]]:
@@ -395,10 +396,6 @@ class Planner:
         return math.prod(len(self.spec.nodes[slot.node].levels) for slot in slots)
 
 
-def _sides(before: Law, law: Law) -> list[tuple[Law, Slots]]:
-    return [(before, before.targets), (law, ())]
-
-
 def _is_chance(plan: Plan) -> bool:
     if isinstance(plan, Stage):
         return _is_chance(plan.rest)
@@ -420,7 +417,7 @@ def _is_linear(plan: Plan, slot: Slot) -> bool:
     if isinstance(plan, Integrand):
         free = {symbol(each.node) for each in ranging(plan.slots)}
         return slot not in plan.slots or _has_one_slope(plan.function, slot, free)
-    if not isinstance(plan, Stage) or slot in plan.beside and isinstance(plan.model, Regression):
+    if not isinstance(plan, Stage) or (slot in plan.beside and isinstance(plan.model, Regression)):
         return False
     model = plan.regressions[0].model
     is_linear = slot not in plan.law.given or slot.node not in model.causes
