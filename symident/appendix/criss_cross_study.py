@@ -15,9 +15,9 @@ from symident.appendix import replicates
 from symident.appendix.exhibits import Cell, Exhibit, Panel, Plot, ValueTable
 from symident.appendix.papers import entry
 from symident.data.sample import Sample
-from symident.estimate import methods, simulation
-from symident.estimate.response import Response
+from symident.estimate import gee, methods, simulation
 from symident.estimate.rows import Rows
+from symident.estimate.stacked import Stack
 from symident.estimate.weighted import Weighted
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -73,7 +73,8 @@ def _with_intercept(source: Spec, sample: Sample) -> list[float]:
     alpha, rows = source.values["alpha"], Rows.read(source, sample)
     rows = rows.take(rows.where({"R_X": 1}))
     # The paper's plain equation has F = 1, where `fit` would take F = y.
-    weights = rows.values["R_Y"] / _response().fit(rows).chance
+    response = gee.response(_design(), "R_Y")[0].fit(Stack(rows), rows.values["R_Y"])
+    weights = rows.values["R_Y"] / response.mean().value
     plain = weights @ (rows.values["X"] - alpha) / (weights @ np.nan_to_num(rows.values["Y"]))
     told = replace(_design(), known=(f"alpha = {alpha}",))
     optimal = _estimates(told, "optimal-gee", ("beta",), sample)
@@ -88,11 +89,6 @@ def _misspecified(sample: Sample) -> list[float]:
         *_estimates(_design(), "optimal-gee", queries, sample),
         *_estimates(_design(), "pairwise", (_ODDS,), sample),
     ]
-
-
-@cache
-def _response() -> Response:
-    return Response(_design(), "R_Y", {"R_X": 1})
 
 
 @cache

@@ -12,107 +12,94 @@ set given, the same equations give the whole target law.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, reduce
-from typing import NamedTuple
+from functools import reduce
 
 import numpy as np
-import sympy
 
 from symident.data.sample import Sample
 from symident.data.table import name_rows
 from symident.errors import InputError, UnjustifiedError
-from symident.estimate import heavy_weights
+from symident.estimate import family_fit, heavy_weights
+from symident.estimate.chances import Chances
 from symident.estimate.conditionals import Conditional, Moments, conditional
 from symident.estimate.equations import EstimatingEquations, Instruments, Root
 from symident.estimate.estimates import Estimates, OtherSolution
+from symident.estimate.family_fit import add_root
 from symident.estimate.functionals import OddsRatio, Term, evaluate, terms_of
 from symident.estimate.regression import Regression
-from symident.estimate.response import Fitted, Response
 from symident.estimate.rows import Rows, inverse, seen
-from symident.law.quadrature.joint import QuadratureLaw
+from symident.estimate.stacked import Fitted, Stack
+from symident.estimate.working import WorkingFit, WorkingModel
 from symident.law.quadrature.quantities import Quantities
-from symident.model.arguments import components
-from symident.model.functions import symbol
 from symident.model.independence import gates
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics import optimize
-from symident.numerics.arrays import Columns, Floats, Ints
-from symident.numerics.derivatives import Formula
+from symident.numerics.arrays import Columns, Floats
 from symident.numerics.jets import Differentiated
 
 _ATTEMPTS, _DRAWS, _STARTS = 4, 8, 12
 
 
-class _Weight(NamedTuple):
-    fitted: Fitted
-    rows: Ints
-    """The positions of the rows that it was fitted on."""
-    complete: Ints
-    """The positions of the complete rows among those."""
-
-
 class Gee(Regression):
     def __init__(self, spec: Spec, queries: Sequence[Query], method: str = "gee") -> None:
         super().__init__(spec, queries)
-        self.method, self.responses = method, []
-        for name in self.fitted:
-            parents = spec.nodes[name].parents
-            held = [*gates(spec, parents), *(p for p in parents if p in spec.indicators)]
-            self.responses.append(Response(spec, name, seen(spec, held)))
-            self.assumptions += self.responses[-1].assumptions
-        causes = {cause for response in self.responses for cause in response.causes}
+        self.method, self.responses = method, {name: response(spec, name) for name in self.fitted}
+        causes = {cause for model, _ in self.responses.values() for cause in model.causes}
         others = causes - {self.outcome, *self.given}
         if method == "optimal-gee" and others:
             raise UnjustifiedError(f"its weights need the law of {listing(spec.ordered(others))}")
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
-        everyone = Rows.read(self.spec, sample)
-        everyone.refuse_distant()
-        complete = everyone.where(seen(self.spec, self.needed))
-        if not len(complete):
+        rows = Rows.read(self.spec, sample)
+        rows.refuse_distant()
+        complete = rows.marks(seen(self.spec, self.needed))
+        if not complete.any():
             raise InputError(f"No row has all of {listing([self.outcome, *self.given])} seen.")
-        weights, fits = np.ones(len(complete)), []
-        for response in self.responses:
-            at = everyone.where(response.at)
-            fits.append(_Weight(response.fit(everyone.take(at)), at, np.searchsorted(at, complete)))
-            weights /= fits[-1].fitted.chance[fits[-1].complete]
-        law = conditional(self.model, self.outcome, self.bearing, everyone.take(complete))
+        stack, weights = Stack(rows), Fitted.of(complete)
+        chances = Chances(self.spec, stack)
+        fits = [chances.response(model, name, at) for name, (model, at) in self.responses.items()]
+        for fit in fits:
+            weights /= fit.mean(complete) + ~complete
+        law = conditional(self.model, self.outcome, self.bearing, rows.take(complete))
         known = Quantities(self.model, None, self.equations) if self.equations else None
-        equations = EstimatingEquations(self.space, [law], weights, known)
+        equations = EstimatingEquations(self.space, [law], weights.value[complete], known)
         root = self._solve(equations, law)
         if self.method == "optimal-gee" and fits and root.converged:
-            optimal = _optimal(law, root.theta, [fit.fitted for fit in fits])
-            equations = EstimatingEquations(self.space, [law], weights, known, optimal)
+            optimal = _optimal(law, root.theta, fits)
+            equations = EstimatingEquations(self.space, [law], equations.weights, known, optimal)
             root = equations.solve(self.space.coordinates(root.theta))
         self._refuse_separation(law, root)
 
-        influence = np.zeros((self.model.size, len(everyone)))
-        influence[:, complete] = root.influence
-        rare = []
-        for fit in fits:
-            terms = np.zeros((self.model.size, len(fit.rows)))
-            terms[:, fit.complete] = root.influence
-            influence[:, fit.rows] += fit.fitted.correction(terms * fit.fitted.rows.shares)
-            leverage = np.zeros(len(fit.rows))
-            leverage[fit.complete] = root.leverage
-            rare.append(heavy_weights.Tail.of(fit.fitted.overlap, terms, leverage))
-        numbers, influence = self._with_mechanism(self._values(law, root), influence, fits)
-        covariance = everyone.covariance(influence) * (1 if root.converged else np.nan)
-        errors = "sandwich, with the fitted response model" if fits else "sandwich"
-        allowance = heavy_weights.allowance(rare, len(influence))
-        df = sample.survey.df if sample.survey else np.inf
+        terms, leverage = np.zeros((self.model.size, len(rows))), np.zeros(len(rows))
+        terms[:, complete], leverage[complete] = root.influence, root.leverage
+        scores = terms / (weights.value + ~complete)
+        block = add_root(stack, root.theta, scores, weights, -np.eye(self.model.size))
+        mechanism = _coefficients(fits) if self.lists_all else {}
+        every = [*map(block.coefficient, range(self.model.size)), *mechanism.values()]
+        covariance = stack.covariance(every) * (1 if root.converged else np.nan)
+        numbers = {
+            name: (x, np.pad(gradient, (0, len(mechanism))))
+            for name, (x, gradient) in self._values(law, root).items()
+        }
+        for name, unit in zip(mechanism, np.eye(len(every))[self.model.size :], strict=True):
+            numbers.setdefault(name, (float(mechanism[name]), unit))
+        tails = [heavy_weights.Tail.of(each, terms, leverage) for each in chances.overlaps]
         estimates = self._delta(
             numbers,
             covariance,
-            errors,
-            [*(x for fit in fits for x in fit.fitted.notes), *heavy_weights.notes(rare)],
-            allowance,
-            df=df,
+            "sandwich, with the fitted response model" if fits else "sandwich",
+            [*chances.notes, *heavy_weights.notes(tails)],
+            heavy_weights.allowance(tails, len(every)),
+            df=rows.df,
         )
-        others = tuple(self._others(equations, law, numbers)) if thorough else ()
-        return replace(estimates, converged=root.converged, solutions=others)
+        return replace(
+            estimates,
+            converged=root.converged,
+            solutions=tuple(self._others(equations, law, numbers)) if thorough else (),
+            assumptions=tuple(chances.assumptions),
+        )
 
     def _solve(self, equations: EstimatingEquations, law: Conditional) -> Root:
         """Start from zero in a regression, and else from each node's fit to the complete cases."""
@@ -169,18 +156,11 @@ class Gee(Regression):
         return numbers
 
     def _numbers(self, theta: Floats) -> dict[str, Differentiated]:
-        model, laws = self.model, self.model.spec.distributions
+        model = self.model
 
         def log_odds_ratio(term: Term) -> Differentiated:
             assert isinstance(term, OddsRatio)
-            at, signs = term.corners()
-            normal = tuple(n for n in self.bearing if getattr(laws.get(n), "normal", False))
-            rest = [name for name in self.bearing if name not in normal]
-            logs, scores = model.log_density(rest, theta, at, 4, np.arange(model.size))
-            points = tuple((name, tuple(column.tolist())) for name, column in at.items())
-            exact, gradient = _contrast(model, normal, points).on({}).at(theta), scores @ signs
-            gradient[exact.parameters] += exact.scores(1)[:, 0]
-            return logs @ signs + np.ravel(exact.value)[0], gradient
+            return family_fit.log_odds_ratio(model, self.bearing, theta, term)
 
         def is_odds_ratio(term: Term) -> bool:
             if not isinstance(term, OddsRatio) or self.outcome in term.at:
@@ -226,22 +206,6 @@ class Gee(Regression):
             if label not in self.model.names
         }
 
-    def _with_mechanism(
-        self, numbers: dict[str, Differentiated], influence: Floats, fits: Sequence[_Weight]
-    ) -> tuple[dict[str, Differentiated], Floats]:
-        """Add the response models' own coefficients, if all parameters are asked for."""
-        lines = list(influence)
-        for fitted, at, _ in fits if self.lists_all else ():
-            model = fitted.model
-            for k in np.flatnonzero(fitted.determined & (model.declared and model.is_linear)):
-                lines.append(np.zeros(influence.shape[1]))
-                lines[-1][at] = fitted.influence[k]
-                numbers.setdefault(model.names[k], (fitted.gamma[k], np.eye(len(lines))[-1]))
-        padded = {
-            name: (x, np.pad(d, (0, len(lines) - len(d)))) for name, (x, d) in numbers.items()
-        }
-        return padded, np.array(lines)
-
     def _refuse_separation(self, law: Conditional, root: Root) -> None:
         certain = root.moments.variances.min(axis=0) < 1e-8
         if law.is_finite and not root.converged and certain.any():
@@ -253,24 +217,30 @@ class Gee(Regression):
             )
 
 
-@lru_cache(maxsize=256)
-def _contrast(
-    model: QuadratureLaw, nodes: tuple[str, ...], points: tuple[tuple[str, tuple[float, ...]], ...]
-) -> Formula:
-    """Return the normal nodes' part of a log odds ratio, with its large terms cancelled exactly."""
-    laws = ((model.spec.distributions[n], components(model.spec.nodes[n])) for n in nodes)
-    logs = sympy.Add(*(e * sympy.log(base) for law, x in laws for base, e in law.powers(x)))
-    corners = (
-        {symbol(name): sympy.Rational(column[k]) for name, column in points} for k in range(4)
+def response(spec: Spec, name: str) -> tuple[WorkingModel, dict[str, int]]:
+    """Return an indicator's model, and the levels of others at which its parents are seen."""
+    node = spec.nodes[name]
+    at = seen(
+        spec, [*gates(spec, node.parents), *(p for p in node.parents if p in spec.indicators)]
     )
-    first, second, third, fourth = map(logs.xreplace, corners)
-    total = first - second - third + fourth
-    return Formula(sympy.expand(total, power_exp=False, log=False), model.index)
+    causes = [parent for parent in node.parents if parent not in at]
+    return WorkingModel.of_node(spec, name, causes, at, node.seen), at
 
 
-def _optimal(law: Conditional, theta: Floats, fits: Sequence[Fitted]) -> Instruments:
+def _coefficients(fits: Sequence[WorkingFit]) -> dict[str, Fitted]:
+    """Return the parameters of the indicators' own families that the fits determine."""
+    return {
+        name: fit.block.coefficient(k)
+        for fit in fits
+        if fit.model.is_linear and not fit.separated.any()
+        for k, name in enumerate(fit.model.names)
+        if np.allclose(fit.open[:, k], 0)
+    }
+
+
+def _optimal(law: Conditional, theta: Floats, fits: Sequence[WorkingFit]) -> Instruments:
     def chance(values: Columns) -> Floats:
-        return reduce(np.multiply, (fitted.at(values) for fitted in fits))
+        return reduce(np.multiply, (fit.at(values) for fit in fits))
 
     b = law.expected(theta, chance)
 

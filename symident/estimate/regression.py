@@ -10,15 +10,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from symident.errors import UnjustifiedError
-from symident.estimate import coefficients, justification
+from symident.estimate import coefficients, family_fit, justification
 from symident.estimate.functionals import Average, Functional, OddsRatio, Term, regression_of
-from symident.estimate.rows import is_saturated, working_terms
+from symident.estimate.rows import is_saturated
 from symident.estimate.space import known_values, space
 from symident.estimate.weighted import Weighted
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.quadrature.expectations import cells
 from symident.law.quadrature.joint import QuadratureLaw, numeric
-from symident.model.declarations import with_families
 from symident.model.expressions import Parameter
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
@@ -91,20 +90,9 @@ class Regression(Weighted):
         if node.dimension or (others and x in spec.distributions and not saturated):
             without = f" without {listing(spec.ordered(others))}" if others else ""
             raise UnjustifiedError(f"the families do not give {self.evidence}{without}")
-        terms, size = working_terms(spec, self.given), len(node.levels)
-        family = f"Categorical(~ {terms}, levels={size})" if size > 2 else f"Bernoulli(~ {terms})"
-        if not size:
-            family = f"Normal(~ {terms})"
-        elif saturated:
-            family = ""
-        if not saturated:
-            self.assumptions.append(f"the mean of {quoted(x)} is that of {family}")
-        nodes = {name: replace(spec.nodes[name], parents=(), family="") for name in self.given}
-        nodes[x] = replace(node, parents=self.given, family=family, continuous=False)
-        working = with_families(Spec(nodes))
-        order = sorted(working.parameters, key=f"{x}.var".__eq__)
-        nodes[x] = replace(working.nodes[x], levels=node.levels)
-        return numeric(replace(working, nodes=nodes, parameters=tuple(order)), True), (x,)
+        alone, assumptions = family_fit.working(spec, x, self.given)
+        self.assumptions += assumptions
+        return numeric(alone, True), (x,)
 
     def _read(self, query: Query, asked: Functional) -> None:
         """Note a query's numbers, in the terms of the model that is fitted."""

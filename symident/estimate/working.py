@@ -196,7 +196,7 @@ class WorkingModel:
             design = self._main_effects(values)
             return lambda coefficients: (coefficients @ design, design)
         bound = self._formula.on(values)
-        fixed = bound.at(np.zeros(len(self.names))).scores(count) if self._is_linear else None
+        fixed = bound.at(np.zeros(len(self.names))).scores(count) if self.is_linear else None
 
         def index(coefficients: Floats) -> tuple[Floats, Floats]:
             here = bound.at(coefficients)
@@ -216,13 +216,13 @@ class WorkingModel:
         return np.array([np.ones(len(values[next(iter(values))])), *lines], float)
 
     @property
-    def _is_linear(self) -> bool:
+    def is_linear(self) -> bool:
         return self._formula is None or self._formula.is_linear
 
     def _start(self, values: Columns) -> Floats:
         if self._formula is None:
             return np.zeros(len(self._main_effects({k: x[:1] for k, x in values.items()})))
-        if self._is_linear:
+        if self.is_linear:
             return np.zeros(len(self.names))
         model = numeric(self.spec)
         whole = space(model, known_values(self.spec)[0])
@@ -277,6 +277,13 @@ class WorkingFit:
         index = self._predictor(where, at or {})
         is_direct = self.model.is_saturated or self.model.link == "identity"
         return (index if is_direct else index.apply(self.model.link)).where(where)
+
+    def at(self, values: Columns) -> Floats:
+        """Return the fitted mean at any values of the causes, with no derivatives."""
+        model, every = self.model, np.ones(len(next(iter(values.values()))), bool)
+        index = model.index(self.block.coefficients, values, every)[0]
+        is_direct = model.is_saturated or model.link == "identity"
+        return index if is_direct else Fitted.of(index).apply(model.link).value
 
     def odds(self, where: Bools) -> Fitted:
         """Return the odds of a fitted chance in some rows, and 0 in the others."""
