@@ -157,11 +157,12 @@ DESIGNS = [
     Design("MAR regression", "mle", 600, {"E[Y]": 1}, {"cluster": "unit"}),
     *(
         Design("MAR regression", method, 600, {"E[Y]": 1}, options)
-        for method in ("mle", "eif")
+        for method in ("mle", "ipw")
         for options in (CLUSTERS, STRATA, CLUSTERS | STRATA)
     ),
-    Design("MAR regression", "eif", 600, {"E[Y]": 1}, CLUSTERS | STRATA | {"bootstrap": 99}),
+    Design("MAR regression", "ipw", 600, {"E[Y]": 1}, CLUSTERS | STRATA | {"bootstrap": 99}),
     Design("shadow variable", "mle", 1_000, {"P(Y=1)": 0.45}, CLUSTERS),
+    Design("shadow variable", "gmm", 1_000, {"P(Y=1)": 0.45}, CLUSTERS),
     Design("binary criss-cross", "pairwise", 1_000, {ODDS: 1.2}, CLUSTERS),
     Design("shadow variable", "em", 1_000, {"P(Y=1)": 0.45}),
     Design("criss-cross-simulation", "mle", 500, LINE),
