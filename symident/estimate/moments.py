@@ -110,7 +110,7 @@ class MomentWeighting(Weighting):
         model: Selection,
         margin: Names,
         is_convex: bool,
-        before: Recipe = lambda _: Fitted.of(1.0),
+        before: Recipe = lambda weights: Fitted.of(weights.marks({})),
         goal: Recipe | None = None,
     ) -> Solver:
         """The units that some indicators show must have the margin's law, once they are weighted.

@@ -12,6 +12,7 @@ from symident.estimate.terms import Law, Terms
 from symident.estimate.weighting import Weighting, Weights
 from symident.identify.selection.regressions import outcome_of
 from symident.model import independence
+from symident.model.constructs import Construct
 from symident.model.expressions import Parameter
 from symident.model.names import listing
 from symident.model.queries import Query
@@ -41,7 +42,7 @@ class CompleteCases(Terms):
             self._refuse_biased(self.asked, read_query(self.spec, law.text))
 
     def _weights(self, stack: Stack, law: Law, found: dict[Weighting, Weights]) -> Fitted:
-        return Fitted.of(stack.rows.marks(self.seen))
+        return Fitted.of(stack.rows.marks(self.seen) & stack.rows.marks(dict(law.at)))
 
     def _is_likelihood(self) -> bool:
         terms = (term for expr in self.numbers.values() for term in functionals.terms_of(expr))
@@ -58,6 +59,10 @@ class CompleteCases(Terms):
 
 class Observational(Terms):
     """Weights along the query's own formula, or along that of a law which it needs."""
+
+    understands = (
+        Terms.understands | Construct.ZERO | Construct.CAUSING_INDICATOR | Construct.SAMPLES
+    )
 
     def __init__(self, asked: Asked) -> None:
         self.weightings: dict[Law, Weighting] = {}
@@ -87,11 +92,11 @@ class Observational(Terms):
         return self._take(law, self.weighting(result))
 
     def _take(self, law: Law, weighting: Weighting) -> None:
-        weighting.law(*law)
+        weighting.law_within(*law)
         self.weightings[law] = weighting
 
     def _weights(self, stack: Stack, law: Law, found: dict[Weighting, Weights]) -> Fitted:
         weighting = self.weightings[law]
         if weighting not in found:
             found[weighting] = weighting.fit(stack)
-        return found[weighting].of(*law)
+        return found[weighting].within(*law)

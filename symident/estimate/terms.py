@@ -79,7 +79,10 @@ class Terms(Route):
 
     @abstractmethod
     def _weights(self, stack: Stack, law: Law, found: dict[Weighting, Weights]) -> Fitted:
-        """Return the weights for a law. Each weighting is fitted once, and kept in `found`."""
+        """Return the weights for a law, on the rows that stand for the units `at` its levels.
+
+        Each weighting is fitted once, and kept in `found`.
+        """
 
     def fit(self, stack: Stack) -> Answer:
         found: dict[Weighting, Weights] = {}
@@ -89,7 +92,7 @@ class Terms(Route):
         @cache
         def weights(law: Law) -> Fitted:
             each = self._weights(stack, law, found)
-            if not each.value.any():
+            if not each.value.any() and not law.at:
                 raise InputError(f"No row has all of {listing(law.targets + law.given)} seen.")
             return each
 
@@ -359,7 +362,6 @@ def _values(rows: Rows, integrand: sympy.Expr, weights: Fitted) -> Floats:
 def _average(stack: Stack, term: Average, weights: Fitted) -> Fitted:
     """Return a ratio of two weighted sums in one cell, or NaN if it has no value in these rows."""
     rows = stack.rows
-    weights = weights.where(rows.marks({name: int(k) for name, k in term.at.items()}))
     above, below = (_values(rows, each, weights) for each in (term.above, term.below))
     mass = rows.shares * weights.value
     block = Block(np.array([mass @ above / (mass @ below)]))
