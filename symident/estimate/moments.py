@@ -57,8 +57,8 @@ class MomentWeighting(Weighting):
         if not self.spec.samples:
             return super().law(targets, given, at)
         for law in self.laws:  # A variable with no indicator may yet be absent from a sample.
-            if law.nodes.issuperset([*targets, *given]):
-                return law.weights
+            if law.measure.nodes.issuperset([*targets, *given]):
+                return law.measure.on
         raise UnjustifiedError(f"the equations give no weights for {listing([*targets, *given])}")
 
     def _read(self, result: ResultRecord) -> None:
