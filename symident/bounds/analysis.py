@@ -8,6 +8,7 @@ give the attaining laws their other tables.
 
 import contextlib
 import math
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -15,12 +16,13 @@ from fractions import Fraction
 import numpy as np
 
 from symident import budget
-from symident.bounds import rounding, scip
+from symident.bounds import rounding, scip, uncertainty
 from symident.bounds.designs import blocks_of
 from symident.bounds.layers import Case, Estimand, LayeredModel, Masses
 from symident.bounds.ranges import Ends
 from symident.bounds.restating import NotFiniteError
 from symident.bounds.results import Bounds, Range
+from symident.bounds.tally import Tally
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.model import expressions as ex
 from symident.model import relevance
@@ -35,6 +37,8 @@ MAX_CURVES = 12
 _POINTS = 21
 _BAND_SECONDS = 2.0
 _CURVE_TOLERANCE = 1e-3
+_INTERVAL_SHARE = 1 / 12
+"""The share of the time allowed that the intervals get, or half of what the ranges took if more."""
 _REACH = 4.0
 """How far a curve follows a parameter that has no bound: an odds ratio of 55, for a logarithm."""
 
@@ -79,8 +83,9 @@ class BoundsAnalysis:
                 raise InputError(f"A curve runs against one number, such as {example}; not {text}.")
             self.parameters[text] = numbers[0]
 
-    def answer(self, masses: Masses) -> Bounds:
-        """Return the ranges for a table over the observed cells of `fitted`."""
+    def answer(self, masses: Masses, tally: Tally) -> Bounds:
+        """Return the ranges for a table over the cells of `fitted`, and a tally of `bearing`."""
+        began, allowed = time.monotonic(), budget.remaining()
         try:
             cases, observed = self.bearing.fit(self._margin(masses))
             whole_cases = cases
@@ -92,13 +97,18 @@ class BoundsAnalysis:
             return Bounds(tuple(unknown), None, timed_out=True)
         self.timed_out |= self.bearing.timed_out or self.fitted.timed_out
         with budget.allow(budget.remaining() / (2 if self.parameters else 1)):
-            result = Bounds(self._ranges(cases, self.estimands, self.tolerance), observed)
+            ends = self._ends(cases, self.estimands, self.tolerance)
+        result = Bounds(_joined(self.estimands, ends, self.tolerance), observed)
         for span in result.ranges:
             if span.lower > span.upper:
                 raise InputError(f"{span.query} has no value at any law that fits the data.")
         if self.fitted is self.bearing and any(span.attained for span in result.ranges):
             result = replace(result, observed_law=replace(observed, in_model=True))
         notes = self._notes(len(whole_cases), result, len(masses))
+        with budget.allow(max(allowed * _INTERVAL_SHARE, (time.monotonic() - began) / 2)):
+            numbers = list(zip(self.estimands, result.ranges, zip(*ends, strict=True), strict=True))
+            ranges, reasons = uncertainty.with_intervals(self.bearing, tally, cases, numbers)
+        result, notes = replace(result, ranges=ranges), notes + reasons
         if self.parameters:
             result = self._with_curves(cases, result)
             if not self.timed_out and not any(span.curve for span in result.ranges):
@@ -178,6 +188,12 @@ class BoundsAnalysis:
     def _ranges(
         self, cases: Sequence[Case], estimands: Sequence[Estimand], tolerance: float
     ) -> tuple[Range, ...]:
+        return _joined(estimands, self._ends(cases, estimands, tolerance), tolerance)
+
+    def _ends(
+        self, cases: Sequence[Case], estimands: Sequence[Estimand], tolerance: float
+    ) -> list[list[Ends]]:
+        """Return what is found of each number in each case."""
         ends = [[Ends.unknown() for _ in estimands] for _ in cases]
         for done, (case, case_ends) in enumerate(zip(cases, ends, strict=True)):
             try:
@@ -185,10 +201,7 @@ class BoundsAnalysis:
                     self.bearing.close(case, estimands, case_ends, tolerance, self.solver)
             except OutOfTimeError:
                 self.timed_out = True
-        return tuple(
-            estimand.range(by_case, tolerance)
-            for estimand, *by_case in zip(estimands, *ends, strict=True)
-        )
+        return ends
 
     def _with_curves(self, cases: Sequence[Case], result: Bounds) -> Bounds:
         """Hold the first parameter that the data leave open at each value of a grid."""
@@ -252,6 +265,15 @@ class BoundsAnalysis:
                 "by 0, or be conditioned on something that never happens."
             )
         return notes
+
+
+def _joined(
+    estimands: Sequence[Estimand], ends: Sequence[Sequence[Ends]], tolerance: float
+) -> tuple[Range, ...]:
+    return tuple(
+        estimand.range(by_case, tolerance)
+        for estimand, *by_case in zip(estimands, *ends, strict=True)
+    )
 
 
 def _idle_nodes(questions: Sequence[Question]) -> tuple[str, ...]:

@@ -23,11 +23,16 @@ def describe(result: BoundsRecord) -> Document:
         headline = _headline(only)
         rows = [["Outer range", _outer(only), "no law that fits lies outside"]]
         rows += [["Attained", _attained(only), "at laws that fit" if only.attained else ""]]
+        if only.interval:
+            rows += [["95% interval", _interval(only), "allows for sampling error"]]
         table = Table([], rows)
     else:
         headline = "The range of each number, over the laws that fit:"
-        rows = [[cell.query, _outer(cell), _attained(cell)] for cell in ranges]
-        table = Table([["", "Outer range", "Attained"]], rows)
+        columns = {"Outer range": _outer, "Attained": _attained}
+        if any(cell.interval for cell in ranges):
+            columns["95% interval"] = _interval
+        rows = [[cell.query, *(write(cell) for write in columns.values())] for cell in ranges]
+        table = Table([["", *columns]], rows)
     lead = notes.paragraphs([*notes.opening(result.notes), _caveat(result), headline])
     document: list[Block] = [lead, table]
     if any(cell.curve for cell in ranges):
@@ -82,6 +87,10 @@ def _outward(ends: tuple[float, float], digits: int) -> str:
 
 def _attained(cell: Range) -> str:
     return _pair(cell.attained, _digits(cell)) if cell.attained else "none found"
+
+
+def _interval(cell: Range) -> str:
+    return _outward(cell.interval, _digits(cell)) if cell.interval else "left out"
 
 
 def _pair(ends: tuple[float, float], digits: int) -> str:

@@ -62,6 +62,8 @@ class End:
         """A bound that rests on floating point."""
         self.best = math.inf
         self.law: tuple[Cube, Floats] | None = None
+        self.enclosing: tuple[Cube, Floats] | None = None
+        """The best law of a model that holds this one."""
         self.method = "linear program"
 
     @property
@@ -92,6 +94,7 @@ class Ends(NamedTuple):
         """Take the outer bounds of a model that holds this one."""
         for end, outer in zip(self, wider, strict=True):
             end.proved, end.claimed, end.method = outer.proved, outer.claimed, outer.method
+            end.enclosing = outer.law
 
 
 class FeasibleSet:
@@ -292,11 +295,15 @@ def _has_formula(fibre: Fibre, query: Query) -> bool:
     return fusion.derive(Question(spec, query, Knowledge())) is not None
 
 
+def evident_limits(expr: Expr) -> tuple[float, float]:
+    """Return the least values that a number and its negative can have at any law."""
+    return (0.0, -1.0) if isinstance(expr, Prob | Causal) else (-math.inf, -math.inf)
+
+
 def joined(label: str, expr: Expr, cases: Sequence[Ends], tolerance: float) -> Range:
     """Join the ends of several cases, and round them to ten digits: the outer ones outward."""
-    evident = (0.0, -1.0) if isinstance(expr, Prob | Causal) else (-math.inf, -math.inf)
     outer, proved, attained, laws, closed = [], [], [], [], True
-    for floor, ends in zip(evident, zip(*cases, strict=True), strict=True):
+    for floor, ends in zip(evident_limits(expr), zip(*cases, strict=True), strict=True):
         best: End = min(ends, key=lambda end: (end.best, not end.law))
         bound = max(floor, min(best.best, *(end.bound for end in ends)))
         outer.append(_rounded(bound, ROUND_HALF_EVEN if best.method == "formula" else ROUND_FLOOR))

@@ -32,6 +32,8 @@ class Range:
         The table entries of the two laws that attain the ends.
     curve : tuple of pairs
         Values of the sensitivity parameter, each with the `Range` that is left at that value.
+    interval : pair of float, or None
+        A 95% confidence interval for the number. If it is None, a note says why.
     """
 
     query: str
@@ -43,6 +45,7 @@ class Range:
     method: str
     laws: tuple[Mapping[str, float], ...] = field(default=(), repr=False)
     curve: tuple[tuple[float, "Range"], ...] = field(default=(), repr=False)
+    interval: Pair | None = None
 
     def to_dict(self) -> dict[str, Json]:
         """Return the ends, and how they were found. An infinite end is None."""

@@ -54,12 +54,16 @@ def _without_families(question: Question) -> tuple[Question, Collection[str]]:
     if names := [name for name in spec.distributions if not spec.nodes[name].levels]:
         raise NotFiniteError(
             f"Bounds need a categorical model, and {listing(names)} "
-            f"{'has' if len(names) == 1 else 'have'} a family with no short list of levels. {_GRID}"
+            f"{'has' if len(names) == 1 else 'have'} a family with no short list of levels. "
+            f'Declare {names[0]} as continuous and give its limits, as in --range "{names[0]}=0,100". '
+            f"{_GRID}"
         )
     if names := [name for name in spec.undeclared if name not in spec.latents]:
         raise NotFiniteError(
-            f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
-            "short list of its levels. If it has such a list, declare it under [variables]."
+            f"Bounds need levels or limits, and {names[0]} is continuous, or the data show no "
+            "short list of its levels. Give the least and the greatest value that it can take, as "
+            f'in --range "{names[0]}=0,100" (range= in Python), or list its levels under '
+            "[variables]."
         )
     if not spec.distributions:
         return question, ()

@@ -24,7 +24,7 @@ class Bounds(BoundsRecord, Described):
     ----------
     ranges : tuple of Range
         One for each number. `bounds["P(Y=1 | X=0)"]` picks one.
-    lower, upper, attained, proved, method, laws, curve
+    lower, upper, attained, proved, method, laws, curve, interval
         Those of the only `Range`, if the query is one number.
     closed : bool
         Whether every outer range agrees with the attained one, within the tolerance.
@@ -66,6 +66,10 @@ class Bounds(BoundsRecord, Described):
         return self._only.curve
 
     @property
+    def interval(self) -> Pair | None:
+        return self._only.interval
+
+    @property
     def closed(self) -> bool:
         return all(cell.closed for cell in self.ranges)
 
@@ -82,7 +86,8 @@ class Bounds(BoundsRecord, Described):
         shared = {key: getattr(self, key) for key in ("observed_law", "timed_out", "notes")}
         objects = []
         for cell in self.ranges:
-            stored = {"query": cell.query, **cell.to_dict(), **shared, "laws": cell.laws}
+            stored = {"query": cell.query, **cell.to_dict(), "interval": cell.interval}
+            stored |= {**shared, "laws": cell.laws}
             if self.against:
                 curve = [{"at": value, **part.to_dict()} for value, part in cell.curve]
                 stored |= {"against": self.against, "curve": curve}

@@ -117,7 +117,7 @@ def narrowed(spec: Spec, query: Query) -> Iterator[Spec]:
 
 def _named(use: Use) -> set[str]:
     named = [*use.points, *(c.cut for c in use.comparisons if c.sign in ("==", "!="))]
-    return {x if isinstance(x, str) else _label(x) for x in named if x is not None}
+    return {x if isinstance(x, str) else number_label(x) for x in named if x is not None}
 
 
 def _parts(levels: tuple[str, ...], named: set[str]) -> Iterator[tuple[str, ...]]:
@@ -169,7 +169,7 @@ def _uses(spec: Spec, query: Query | None) -> dict[str, Use]:
 
 
 def _words(use: Use, named: list[Fraction | str], count: int) -> tuple[str, ...]:
-    labels = list(dict.fromkeys(x if isinstance(x, str) else _label(x) for x in named))
+    labels = list(dict.fromkeys(x if isinstance(x, str) else number_label(x) for x in named))
     spare = (name for k in itertools.count(1) if (name := f"other{k}") not in labels)
     if any(comparison.sign not in ("==", "!=") for comparison in use.comparisons):
         labels = [next(spare), *labels, next(spare)]
@@ -211,7 +211,7 @@ def _numbers(use: Use, support: Support, count: int, shift: int) -> tuple[str, .
     chosen = list(dict.fromkeys(chosen + candidates))[: max(count, len(chosen))]
     # An odds ratio or a natural effect sets the second level against the first: 1 against 0.
     chosen.sort(key=lambda x: (use.is_contrasted and x not in (0, 1), x))
-    return tuple(map(_label, chosen))
+    return tuple(map(number_label, chosen))
 
 
 def _left(comparison: Comparison) -> str:
@@ -219,7 +219,7 @@ def _left(comparison: Comparison) -> str:
     return comparison.left.component
 
 
-def _label(x: Fraction) -> str:
+def number_label(x: Fraction) -> str:
     decimal = f"{Decimal(x.numerator) / x.denominator:f}"
     return decimal if Fraction(decimal) == x else str(x)
 

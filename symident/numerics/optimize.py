@@ -57,6 +57,7 @@ def minimize(
     box: Box,
     nonnegative: Equations | None = None,
     zero: Equations | None = None,
+    tolerance: float = 1e-14,
 ) -> Outcome:
     """Find a local minimum within limits, by sequential quadratic programming (SLSQP).
 
@@ -76,7 +77,7 @@ def minimize(
             method="SLSQP",
             bounds=optimize.Bounds(*box),
             constraints=constraints,
-            tol=1e-14,
+            tol=tolerance,
             options={"maxiter": 300},
         )
     point = np.clip(result.x, *box)
