@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import sympy
 
+    from symident.bounds.outcomes import RangeOption
     from symident.bounds.results import Bounds
     from symident.data.files import Source
     from symident.data.reading import Codes
@@ -389,13 +390,14 @@ class Model:
         cluster: str | None = None,
         known: Texts = None,
         levels: Levels | None = None,
+        range: "RangeOption" = None,
         against: str | bool | None = None,
         tolerance: float = 1e-4,
         solver: str = "auto",
         timeout: float | None = DEFAULT_TIMEOUT,
         progress: budget.Progress | None = None,
     ) -> "Bounds":
-        """Return the range of a query over all laws of a finite model that fit a table.
+        """Return the range of a query over all laws of a model that fit a table.
 
         Parameters
         ----------
@@ -418,6 +420,8 @@ class Model:
             Statements that restrict the model, such as ``"OR(Y, R_Y) <= 2"``.
         levels : int or dict, optional
             Levels for undeclared variables. Those left open are read from the data.
+        range : str or dict, optional
+            The limits of a continuous outcome: ``"Y=0,52"`` or ``{"Y": (0, 52)}``.
         against : str or bool, optional
             A quantity, to get the range at each of 21 values of it. True picks a log odds ratio
             of response.
@@ -434,12 +438,13 @@ class Model:
         -------
         Bounds
             For each number, an outer range that no fitting law leaves, and a range that fitting
-            laws attain. Neither allows for sampling error.
+            laws attain. With units or counts, `interval` is a 95% confidence interval.
 
         Raises
         ------
         InputError
-            If a node that bears on the query is not finite, or the data do not match the model.
+            If a node that bears on the query has neither levels nor limits, or the data do not
+            match the model.
 
         Examples
         --------
@@ -456,7 +461,9 @@ class Model:
         queries = self._asked(query)
         against = against if isinstance(against, bool) else _one(against) or False
         with budget.allow(budget.seconds(None), progress):
-            return bounds_from_data(spec, queries, data, reading, against, tolerance, solver, limit)
+            return bounds_from_data(
+                spec, queries, data, reading, range, against, tolerance, solver, limit
+            )
 
     def fit(
         self,

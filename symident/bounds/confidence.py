@@ -27,9 +27,11 @@ from symident.numerics.arrays import Bools, Floats
 
 LEVEL = 0.95
 
-_ROUNDS = 6
+_ROUNDS = 7
 """How often an end is sought again with the critical value that the last one called for."""
-_EDGE, _RANK, _PRECISION = 1e-7, 1e-6, 1e-6
+_MOST_DF = 8
+"""The degrees of freedom with which the first search is made, if the table has as many."""
+_FLOOR, _EDGE, _RANK, _PRECISION = 1e-3, 1e-7, 1e-6, 1e-6
 
 
 class Region:
@@ -49,21 +51,27 @@ class Region:
 
     def least(self, quantity: Quantity, sign: int, starts: Sequence[Floats]) -> float | None:
         """Return the least value of sign * quantity that is kept, or None if no search ends."""
-        radius, df, value = self._critical(1), 1, None
-        for _ in range(_ROUNDS):
-            ends = (self._search(quantity, sign, start, radius) for start in starts)
+        # A value far out may press on more constraints, and be kept though a nearer one is not.
+        df = int(min(max(len(self._held) - len(self._blocks), 1), _MOST_DF, self.tally.df))
+        radius, tried, value = self._critical(df), starts[:1], math.inf
+        for done in range(_ROUNDS):
+            ends = (self._search(quantity, sign, start, radius) for start in tried)
             found = [end for end in ends if end is not None]
-            if not found:
+            if not found and done:
                 return None
+            if not found:
+                radius, tried = self._critical(1), starts
+                continue
             law = min(found, key=lambda end: sign * quantity.value(end))
             value, normals = sign * quantity.value(law), self._normals(law)
-            df = max(df, 1 + len(normals))
+            df = max(1 + len(normals), df if done > 1 else 1)
             if df > self.tally.df:
                 return -math.inf
             wanted = self._critical(df) * self._design_effect(law, normals)
-            if 0.95 * radius <= wanted <= 1.005 * radius:
+            if 0.95 * radius <= wanted <= 1.005 * radius and (done or len(starts) == 1):
                 break
-            radius, starts = wanted, [law, starts[0]] if wanted < radius / 4 else [law]
+            tried = [law, starts[0]] if wanted < radius and len(tried) > 1 else [law]
+            radius, tried = wanted, tried if done else starts
         return value
 
     def _critical(self, df: int) -> float:
@@ -74,13 +82,18 @@ class Region:
         return float(df * known / (known - df + 1) * special.fdtri(df, known - df + 1, LEVEL))
 
     def _misfit(self, cells: Floats) -> tuple[float, Floats]:
-        """Return the statistic, and its derivatives in the cells."""
-        shares, cells = self._shares, np.maximum(np.nan_to_num(cells), 1e-30)
+        """Return the statistic, and its derivatives in the cells.
+
+        Near 0 a cell's term follows its tangent, so that a search that oversteps can return.
+        """
+        shares, cells = self._shares, np.nan_to_num(cells)
+        short = np.minimum(cells - _FLOOR * shares - 1e-30, 0)
+        cells = np.maximum(cells, _FLOOR * shares + 1e-30)
         ratios = shares / cells
         deviances = 2 * (special.xlogy(shares, ratios) - shares + cells)
         terms = np.where(ratios > 1, deviances, cells * (1 - ratios) ** 2)
         slopes = np.where(ratios > 1, 2 * (1 - ratios), 1 - ratios**2)
-        return float(self._sizes @ terms), self._sizes * slopes
+        return float(self._sizes @ (terms + slopes * short)), self._sizes * slopes
 
     def _search(self, quantity: Quantity, sign: int, start: Floats, radius: float) -> Floats | None:
         """Search in steps of about a standard error, from just inside the faces of the cube."""

@@ -11,7 +11,13 @@ from symident.bounds.tally import Tally
 from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
-from symident.data.matching import cell_masses, open_table, read_sample, sample_masses, variable_columns
+from symident.data.matching import (
+    cell_masses,
+    open_table,
+    read_sample,
+    sample_masses,
+    variable_columns,
+)
 from symident.data.reading import Reading
 from symident.graphical import contradictions
 from symident.model.question import Question
@@ -28,7 +34,7 @@ def bounds_from_data(
     queries: Sequence[str],
     data: Source,
     reading: Reading,
-    ranges: outcomes.Ranges,
+    ranges: outcomes.RangeOption,
     against: str | bool,
     tolerance: float,
     solver: str,

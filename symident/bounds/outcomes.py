@@ -35,7 +35,7 @@ from symident.model.stand_ins import number_label
 from symident.numerics.arrays import Floats
 
 Limits = dict[str, tuple[Fraction, Fraction]]
-Ranges = str | Sequence[str] | Mapping[str, Sequence[float]] | None
+RangeOption = str | Sequence[str] | Mapping[str, Sequence[float]] | None
 
 _OPEN = Fraction(1, 10**10)
 """How far inside an open end of a band its level lies, as a share of the range."""
@@ -43,7 +43,7 @@ _POINT = 1e-6
 _ADVICE = 'Write a range as a name and two finite limits, the lower first: "Y=0,52".'
 
 
-def read_limits(spec: Spec, ranges: Ranges) -> Limits:
+def read_limits(spec: Spec, ranges: RangeOption) -> Limits:
     """Read `--range`."""
     if isinstance(ranges, Mapping):
         pairs = [(name, [*map(str, np.ravel(ends).tolist())]) for name, ends in ranges.items()]

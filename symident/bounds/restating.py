@@ -55,8 +55,7 @@ def _without_families(question: Question) -> tuple[Question, Collection[str]]:
         raise NotFiniteError(
             f"Bounds need a categorical model, and {listing(names)} "
             f"{'has' if len(names) == 1 else 'have'} a family with no short list of levels. "
-            f'Declare {names[0]} as continuous and give its limits, as in --range "{names[0]}=0,100". '
-            f"{_GRID}"
+            f"Declare {names[0]} as continuous, and give its limits with --range. {_GRID}"
         )
     if names := [name for name in spec.undeclared if name not in spec.latents]:
         raise NotFiniteError(

@@ -143,6 +143,9 @@ def fit(
 @options.cluster
 @options.known
 @options.levels
+@options.repeated(
+    "--range", metavar="NAME=LOW,HIGH", help="The limits of a continuous outcome. May repeat."
+)
 @options.plot(help="Draw the range against a sensitivity parameter, as .png, .svg or .pdf.")
 @click.option(
     "--against",
@@ -178,7 +181,7 @@ def bounds(
     as_json: bool,
     **keys: Any,
 ) -> None:
-    """Give the range of a query over all laws of a categorical model that fit the data.
+    """Give the range of a query over all laws that fit the data, and a confidence interval.
 
     DATA has a column for each variable, and an empty cell or NA where it is missing. Its rows are
     units, or with --counts the cells of a table of counts or probabilities. Levels that MODEL
