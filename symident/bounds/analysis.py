@@ -37,8 +37,8 @@ MAX_CURVES = 12
 _POINTS = 21
 _BAND_SECONDS = 2.0
 _CURVE_TOLERANCE = 1e-3
-_INTERVAL_SHARE = 1 / 12
-"""The share of the time allowed that the intervals get, or half of what the ranges took if more."""
+_INTERVAL_SHARE, _INTERVAL_SECONDS = 1 / 12, 5.0
+"""The intervals get this share of the time allowed, this long, or half of what the ranges took."""
 _REACH = 4.0
 """How far a curve follows a parameter that has no bound: an odds ratio of 55, for a logarithm."""
 
@@ -96,7 +96,8 @@ class BoundsAnalysis:
             unknown = (e.range([Ends.unknown()], self.tolerance) for e in self.estimands)
             return Bounds(tuple(unknown), None, timed_out=True)
         self.timed_out |= self.bearing.timed_out or self.fitted.timed_out
-        with budget.allow(budget.remaining() / (2 if self.parameters else 1)):
+        share = 1 / 2 if self.parameters else 1 - _INTERVAL_SHARE * tally.has_units
+        with budget.allow(budget.remaining() * share):
             ends = self._ends(cases, self.estimands, self.tolerance)
         result = Bounds(_joined(self.estimands, ends, self.tolerance), observed)
         for span in result.ranges:
@@ -104,8 +105,14 @@ class BoundsAnalysis:
                 raise InputError(f"{span.query} has no value at any law that fits the data.")
         if self.fitted is self.bearing and any(span.attained for span in result.ranges):
             result = replace(result, observed_law=replace(observed, in_model=True))
+        elif not observed.in_model:
+            size = float(tally.sizes.max()) if tally.has_units else math.inf
+            with budget.allow(budget.remaining() / 4):
+                is_doubted = self.fitted.may_be_refuted(whole_cases, size)
+            result = replace(result, observed_law=replace(observed, may_be_refuted=is_doubted))
         notes = self._notes(len(whole_cases), result, len(masses))
-        with budget.allow(max(allowed * _INTERVAL_SHARE, (time.monotonic() - began) / 2)):
+        spent = time.monotonic() - began
+        with budget.allow(max(allowed * _INTERVAL_SHARE, _INTERVAL_SECONDS, spent / 2)):
             numbers = list(zip(self.estimands, result.ranges, zip(*ends, strict=True), strict=True))
             ranges, reasons = uncertainty.with_intervals(self.bearing, tally, cases, numbers)
         result, notes = replace(result, ranges=ranges), notes + reasons

@@ -48,7 +48,7 @@ def _caveat(result: BoundsRecord) -> str:
     law = result.observed_law
     if result.timed_out:
         return "Time ran out, so the true range may be narrower. Allow more with --timeout."
-    if law and not law.in_model:
+    if law and law.may_be_refuted:
         return "The data may refute the model. If they do not:"
     if law and law.kind != "exact":
         return "For the model's maximum-likelihood fit, which differs from the counts:"
@@ -114,9 +114,12 @@ def _curves(ranges: Sequence[Range]) -> Table:
 def _fit(law: ObservedLaw) -> str:
     if not law.in_model:
         fit = "exactly" if law.kind == "exact" else f"with deviance {law.deviance:.4g}"
-        return (
-            f"A wider model fits the data {fit}, but no law of this model was found that does. "
-            "The data may refute the model, and the range is then void."
+        text = f"A wider model fits the data {fit}, but no law of this model was found that does. "
+        if law.may_be_refuted:
+            return text + "The data may refute the model, and the range is then void."
+        return text + (
+            "That is no evidence against the model: sampling error, or the few states that were "
+            "tried for each latent, can explain it. The range is the wider model's."
         )
     if law.kind == "exact":
         return "The model fits the data exactly. The ranges leave out sampling error."

@@ -84,6 +84,17 @@ class Fibre:
         laws = (self.project(start, 100, damping=1.0) for start in starts)
         return list(itertools.islice((law for law in laws if law is not None), wanted))
 
+    def least_misfit(self, rng: np.random.Generator) -> float:
+        """Return the least sum of squared misfits that a few starts reach."""
+        starts = (self.start(rng, not attempt) for attempt in range(_STARTS))
+        laws = (
+            newton.descend_in_cube(
+                self._distance, self._gauss_newton, start, 100, gain=0.002, damping=1.0
+            )
+            for start in starts
+        )
+        return min(map(self._distance, laws))
+
     def project(self, point: Floats, steps: int = 40, damping: float = 1e-6) -> Floats | None:
         """Return a law near this point that fits, if Gauss-Newton steps find one."""
         law = self._project(point, steps, damping)

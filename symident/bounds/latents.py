@@ -50,13 +50,21 @@ def with_examples(spec: Spec) -> Spec:
 
     Its laws are laws of the model, so they attain values. No outer range is ever taken from it.
     """
+    room = _ROOM / math.prod(len(node.levels) or 1 for node in spec.nodes.values())
+    most = min(int(room ** (1 / max(len(spec.undeclared), 1))), _MOST_LEVELS)
+    counts = {name: max(2, min(count, most)) for name, count in _wanted(spec).items()}
+    return stand_ins.choose(spec, None, counts)
+
+
+def has_enough_states(spec: Spec, examples: Spec) -> bool:
+    """Say whether each example latent has a state for each joint level of its children."""
+    return all(2 * examples.level_count(name) >= count for name, count in _wanted(spec).items())
+
+
+def _wanted(spec: Spec) -> dict[str, int]:
     children = independence.children_of(independence.parents_of(spec))
     sizes = {name: len(node.levels) or 2 for name, node in spec.nodes.items()}
-    room = _ROOM / math.prod(sizes[name] for name in sizes if name not in spec.undeclared)
-    most = min(int(room ** (1 / max(len(spec.undeclared), 1))), _MOST_LEVELS)
-    wanted = {name: 2 * math.prod(sizes[c] for c in children[name]) for name in spec.undeclared}
-    counts = {name: max(2, min(count, most)) for name, count in wanted.items()}
-    return stand_ins.choose(spec, None, counts)
+    return {name: 2 * math.prod(sizes[c] for c in children[name]) for name in spec.undeclared}
 
 
 def named_in(spec: Spec, expr: Expr) -> list[str]:

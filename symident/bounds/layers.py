@@ -42,6 +42,8 @@ _EXAMPLES = 8
 """The laws with latents from which local searches set out."""
 _BOXES = 60
 """The effort spent on proving that no law fits the counts."""
+_UNCONVERGED = 1e-5
+"""A squared misfit below this may be a search that stopped short, or rounding."""
 
 Masses = Mapping[tuple[int, ...], Fraction]
 """The count or probability of each observed cell that has any."""
@@ -180,6 +182,23 @@ class LayeredModel:
         has_law = any(feasible.points for case in cases for feasible in case[self.has_outer :])
         is_proved = observed.misfit_proved and not (self.spec.undeclared and self.fits_inner)
         return cases, replace(observed, in_model=has_law, misfit_proved=is_proved)
+
+    def may_be_refuted(self, cases: Sequence[Case], size: float) -> bool:
+        """Say whether it counts against the model that no law was found for data of this size.
+
+        With an open latent it does only if the examples have all the states that are wanted, and
+        still miss by more than sampling error, by a chi-squared test on all cells at about 1%.
+        """
+        if not self.spec.undeclared:
+            return True
+        examples = [feasible.fibre for case in cases for feasible in case[1:]]
+        if not examples or not latents.has_enough_states(self.spec, examples[0].cube.spec):
+            return False
+        cells = len(self.cube.cells)
+        allowed = max((cells + 4 * cells**0.5) / size, _UNCONVERGED)
+        with contextlib.suppress(OutOfTimeError):
+            return all(fibre.least_misfit(self.rng) > allowed for fibre in examples)
+        return False
 
     def close(
         self,

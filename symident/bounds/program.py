@@ -16,6 +16,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ import numpy as np
 from symident import budget
 from symident.bounds.designs import Population, blocks_of, populations_of
 from symident.bounds.fibre import TargetLaw
-from symident.bounds.steps import Affine, Step, Within
+from symident.bounds.steps import Affine, Operation, Step, Within
 from symident.bounds.worlds import Band, Cells, Table, World, proportional_tables
 from symident.law.tensor.cube import Cube, Entry
 from symident.model import independence
@@ -63,6 +64,7 @@ class Program:
         """Each function's name, result and argument."""
         self.entries: dict[Entry, int] = {}
         self.spares: dict[int, int] = {}
+        self._steps: dict[Step, int] = {}
         self._masses: dict[Cells, int] = {}
         self._results: dict[tuple[int, int], int] = {}
         self._parents = independence.parents_of(cube.spec)
@@ -99,7 +101,13 @@ class Program:
                 setattr(other, key, value.copy())
         columns: list[int] = []
         for step in steps:
-            columns.append(other._add_step(step, columns))
+            key = step
+            if isinstance(step, Affine | Operation):
+                key = replace(step, args=tuple(columns[arg] for arg in step.args))
+            # Statements that share a free parameter share its columns too.
+            if key not in other._steps or not other.spares:
+                other._steps[key] = other._add_step(step, columns)
+            columns.append(other._steps[key])
         return other, columns[-1]
 
     def restricted(self, steps: Sequence[Step], most: float = 0) -> "Program":

@@ -76,6 +76,9 @@ class ObservedLaw:
         False if no law of the model was found that gives this law. It then fits a wider model:
         one with only the independences that the latents leave, or one that lets an equation hold
         as 0 = 0.
+    may_be_refuted : bool
+        Whether that counts against the model. It does not if sampling error, or too few states for
+        a latent, can explain it.
     """
 
     kind: Literal["exact", "maximum-likelihood"]
@@ -86,6 +89,7 @@ class ObservedLaw:
     on_boundary: bool = False
     starts: int = 0
     in_model: bool = True
+    may_be_refuted: bool = False
 
 
 @dataclass(frozen=True)

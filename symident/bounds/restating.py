@@ -66,22 +66,19 @@ def _without_families(question: Question) -> tuple[Question, Collection[str]]:
         )
     if not spec.distributions:
         return question, ()
-    from symident.law.tensor.finite_families import as_tables  # It loads sympy.
+    from symident.law.tensor import finite_families  # It loads sympy.
 
-    restated = as_tables(question)
-    if restated is None:
-        raise NotFiniteError(
-            f"Bounds work on tables, and {question.query.text} under the families of "
-            f"{listing(spec.distributions)} cannot be written exactly in them. That needs an "
-            "identity, log or logit link, or a parameter for each row; and the tables must "
-            f"determine each parameter that is named. {_GRID}"
-        )
-    if not restated.is_exact:
-        raise NotFiniteError(
-            "Bounds cannot keep parameters within limits narrower than a table's own, such as "
-            "those under [parameters]. Without such limits, the range is that of a wider model."
-        )
-    return restated.question, restated.equations
+    restated = finite_families.as_tables(question)
+    if restated and restated.is_exact:
+        return restated.question, restated.equations
+    if free := finite_families.with_free_parameters(question):
+        return free, ()
+    raise NotFiniteError(
+        f"Bounds work on tables, and {question.query.text} under the families of "
+        f"{listing(spec.distributions)} cannot be written exactly in them. That needs levels for "
+        f"their parents, no unknown function, and at most {finite_families.MAX_ENTRIES} entries. "
+        f"{_GRID}"
+    )
 
 
 def _constraints(question: Question, of_families: Collection[str]) -> Constraints:

@@ -78,6 +78,11 @@ class Tally:
         return dict(sorted(zip(self.cells, map(Fraction, self._masses.tolist()), strict=True)))
 
     @property
+    def has_units(self) -> bool:
+        """Whether the rows are units or counts, and not probabilities."""
+        return not (self.sample.counts % 1).any() and bool(self.sample.counts.sum() > 1)
+
+    @property
     def is_multinomial(self) -> bool:
         is_simple = self.sample.weights is None and self.sample.survey is None
         return is_simple and len(self._pieces.rows) == len(self.sample.rows)

@@ -35,8 +35,8 @@ def with_intervals(
     laws = (end.law for _, _, by_case in numbers for ends in by_case for end in ends)
     fitting = [*feasible.points, *(law[1] for law in laws if law and law[0] is model.cube)]
     reason = ""
-    if (tally.sample.counts % 1).any() or tally.sample.counts.sum() < 2:
-        reason = "the table does not hold whole numbers of units"
+    if not tally.has_units:
+        reason = "the table holds probabilities, not counts"
     elif model.spec.undeclared and model.fits_inner:
         reason = "an experiment beside a latent with no levels is fitted only by examples"
     elif not fitting:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.optimize import brentq, minimize
+from scipy.special import expit, ndtr
 
 from symident import InputError, Model
 from symident.bounds.circuits import with_circuits
@@ -356,15 +356,23 @@ def test_the_likeliest_law_may_have_an_infinite_coefficient():
     assert result.lower == pytest.approx(expit(best.x[2:]) @ sizes / sizes.sum(), abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("families", "keys", "query", "message"),
-    [
-        ({"R_Y": "Bernoulli(~ Z + Y, link=probit)"}, {}, "P(Y=1)", "cannot be written exactly"),
-        ({"Z": "Bernoulli(p*q)"}, {}, "p", "must determine each parameter"),
-        ({}, {"parameters": {"R_Y.Y": "(0, inf)"}}, "P(Y=1)", "within limits"),
-        ({"Z": 12, "R_Y": "Bernoulli(~ I(Z) + Y)"}, {}, "P(Y=1)", "too many rows"),
-    ],
-)
-def test_a_wider_model_is_never_put_in_its_place(families, keys, query, message):
-    with pytest.raises(InputError, match=message):
-        bounds(Model(GRAPH, ADDITIVE | families, **keys), strata(COUNTS), query)
+def test_a_wider_model_is_never_put_in_its_place():
+    model = Model(GRAPH, ADDITIVE | {"Z": 12, "R_Y": "Bernoulli(~ I(Z) + Y)"})
+    with pytest.raises(InputError, match="too many rows"):
+        bounds(model, strata(COUNTS), "P(Y=1)")
+
+
+def test_a_probit_slope_within_limits_has_the_range_of_its_ends():
+    def share(slope):
+        """In each stratum, the seen units over their chances to be seen add up to all units."""
+
+        def ones(no, yes, missing):
+            at = brentq(lambda a: no / ndtr(a) + yes / ndtr(a + slope) - no - yes - missing, -3, 6)
+            return yes / ndtr(at + slope)
+
+        return sum(ones(*row) for row in COUNTS) / np.sum(COUNTS)
+
+    families = ADDITIVE | {"R_Y": "Bernoulli(~ Z + Y, link=probit)"}
+    model = Model(GRAPH, families, parameters={"R_Y.Y": "(-0.5, 0.5)"})
+    result = bounds(model, strata(COUNTS), "P(Y=1)")
+    assert (result.lower, result.upper) == pytest.approx((share(0.5), share(-0.5)), abs=1e-4)

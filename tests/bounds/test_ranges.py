@@ -266,6 +266,14 @@ def test_data_that_break_the_instrumental_inequality_are_not_said_to_fit():
     assert "refute" in str(result) and "The model fits" not in str(result)
 
 
+def test_a_miss_by_sampling_error_refutes_nothing():
+    """These counts break the instrumental inequality by one unit."""
+    z, t, y = zip(*itertools.product((0, 1), repeat=3), strict=True)
+    data = {"Z": z, "T": t, "Y": y, "n": [51, 19, 15, 15, 20, 50, 15, 15]}
+    result = bounds(Model("Z -> T -> Y; T <-> Y").with_levels(2), data, "P(Y=1)")
+    assert not result.observed_law.in_model and "refute" not in str(result)
+
+
 @pytest.mark.parametrize("count", [2, 5])
 def test_every_equally_likely_law_is_found(count):
     """Z is no shadow here, and the best fits give all the missing values one level, any one."""
@@ -294,7 +302,7 @@ def test_a_shadow_that_tells_nothing_leaves_a_range():
     rounded = bounds(model, data | {"n": [0.1, 0.167, 0.067, 0.2, 0.333, 0.133]}, "P(Y=1)")
     assert "hangs on the last digit" in rounded.notes[0]
     strong = bounds(model, data | {"n": [0.301, 0.049, 0.1, 0.049, 0.301, 0.2]}, "P(Y=1)")
-    assert not strong.notes
+    assert "last digit" not in str(strong)
 
 
 def test_an_infinite_value_does_not_attain_a_finite_bound():

@@ -22,10 +22,11 @@ from symident.model import expressions
 from symident.model.certain_events import levels_left
 from symident.model.declarations import before_reading, read_interval
 from symident.model.expressions import Parameter, grid
-from symident.model.functions import probit, symbol, write
-from symident.model.names import probability
+from symident.model.functions import Phi, expit, probit, symbol, write
+from symident.model.names import probability, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import read_query, settled
+from symident.model.query_text import Syntax
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.symbolic import apply
@@ -68,6 +69,43 @@ def as_tables(question: Question, generically: bool = False) -> "Restatement | N
         return None
 
 
+def with_free_parameters(question: Question) -> Question | None:
+    """Restate a question for tables, with an equation that gives each entry in the parameters.
+
+    This has just the model's laws under any link, but leaves the parameters to a search. Return
+    None unless the families are finite and small, and a statement can spell their formulas.
+    """
+    spec = question.spec
+    if spec.functions or not all(_is_finite(spec, name) for name in spec.distributions):
+        return None
+    try:
+        _refuse_large(spec)
+        _refuse_rows_of_experiments(question)
+        rows = [*_uncertain_rows(spec)]
+        known = [
+            f"{write(entry)} = {write(formula)}"
+            for row in rows
+            for entry, formula in zip(row.entries[1:], row.formulas[1:], strict=True)
+        ]
+        limits = (e for row in rows for e in row.positive if not _is_implied(e, row))
+        known += [f"{write(limit)} > 0" for limit in limits if not limit.is_positive]
+        tables = _without_families(spec, (), ())
+        intervals = dict.fromkeys(spec.parameters, "(-inf, inf)") | dict(spec.intervals)
+        for name in _coefficients(spec, rows):  # Intervals pass through a logarithm both ways.
+            intervals[f"exp.{len(intervals)}"] = "(0, inf)"
+            known.insert(0, f"{write(symbol(name))} = log(`exp.{len(intervals) - 1}`)")
+        texts = dict.fromkeys([*known, *spec.known, *tables.known])
+        known = [Syntax.of(text, spec.parameters).text for text in texts]
+        tables = replace(tables, known=tuple(known), intervals=intervals, parameters=(*intervals,))
+        if question.query.keyword != "parameters":
+            return question.on(tables)
+        each = [Question.read(tables, quoted(name)) for name in spec.parameters]
+    except (UnsettledError, InputError):
+        return None
+    cells = tuple(zip(spec.parameters, (one.query.cells[0][1] for one in each), strict=True))
+    return replace(each[0], query=Query(question.query.text, cells=cells))
+
+
 class Restatement:
     """The same question, about a model with no families.
 
@@ -97,10 +135,7 @@ class Restatement:
         self.equations: list[str] = []
         self._formulas: dict[Symbol, Expr] = {}
         """Each parameter in the entries, and in dummies for whatever those leave open."""
-        nodes = (spec.nodes[name] for name in spec.distributions)
-        widths = (len(node.levels) - 1 for node in nodes for _ in links.free_rows(spec, node.name))
-        if any(count > MAX_ENTRIES for count in itertools.accumulate(widths)):
-            raise UnsettledError(f"The families' tables have more than {MAX_ENTRIES} entries.")
+        _refuse_large(spec)
         _refuse_rows_of_experiments(question)
         self._rows = [*_uncertain_rows(spec)]
         for rows in _sharing_parameters(self._tie(self._rows)):
@@ -260,6 +295,21 @@ def _uncertain_rows(spec: Spec) -> Iterator[Row]:
             levels = levels_left(node, dict(zip(node.parents, given, strict=True)))
             if len(levels) > 1:
                 yield row.among(levels)
+
+
+def _coefficients(spec: Spec, rows: Sequence[Row]) -> list[str]:
+    """Return the parameters that occur only inside links."""
+    formulas = sympy.Tuple(*(formula for row in rows for formula in row.formulas))
+    hidden = dict.fromkeys(formulas.atoms(sympy.exp, expit, Phi), sympy.Dummy())
+    inside = formulas.free_symbols - formulas.xreplace(hidden).free_symbols
+    return [name for name in spec.parameters if symbol(name) in inside]
+
+
+def _refuse_large(spec: Spec) -> None:
+    nodes = (spec.nodes[name] for name in spec.distributions)
+    widths = (len(node.levels) - 1 for node in nodes for _ in links.free_rows(spec, node.name))
+    if any(count > MAX_ENTRIES for count in itertools.accumulate(widths)):
+        raise UnsettledError(f"The families' tables have more than {MAX_ENTRIES} entries.")
 
 
 def _refuse_rows_of_experiments(question: Question) -> None:
