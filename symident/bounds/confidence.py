@@ -126,7 +126,7 @@ class Region:
             at = law(step)
             left = -self._misfit(cube.observed(at))[1] @ np.nan_to_num(cube.jacobian(at)) / radius
             rows = [equation.gradient(at) / norm for equation, norm in pairs]
-            return np.array([left, *rows, *(-row for row in rows)]) * scales
+            return np.array([row * scales for row in (left, *rows, *(-row for row in rows))])
 
         step = np.zeros(cube.size)
         for _ in range(3):
@@ -184,7 +184,7 @@ class Region:
                 spread[block] = centred**2 / self._sizes[block]
             plain, further = self._shares @ spread, added @ spread + 1e-9
             effects.append((self.tally.variance(scores[self._held]) + further) / (plain + further))
-        return float(max(effects[0], np.mean(effects)))
+        return max(float(effects[0]), float(np.mean(effects)))
 
 
 def _basis(vectors: Floats, least: float) -> Floats:
