@@ -15,6 +15,9 @@ from symident.model.names import listing
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools, Floats, Ints
 
+_TELLING = 10
+"""An event that is expected so many times is not absent by chance."""
+
 
 class NoIndicatorError(InputError):
     """A column has gaps, and its variable no indicator. `finding` is the message with no advice."""
@@ -161,10 +164,29 @@ def check_dropout(
             "the later ones. The model gives every pattern a positive probability, and its "
             f"verdict can differ. {advice} it: monotone = [{quoted}]."
         )
-    return [
+    notes = [
         f"{hidden[b]} is never seen where {hidden[a]} is missing, though the model allows it."
         for a, b in undeclared[:3]
-    ] + [f"{hidden[r]} is never missing in the data." for r in gaps if r not in order]
+    ]
+    if pair := never_together(spec, sample):
+        notes.append(
+            f"{listing(pair)} are never seen together, though the model lets both be seen. So it "
+            "does not fit these data, and its verdict can differ from the right model's. If they "
+            "come from different sources, declare those as [[samples]]."
+        )
+    return notes + [f"{hidden[r]} is never missing in the data." for r in gaps if r not in order]
+
+
+def never_together(spec: Spec, sample: Sample) -> list[str]:
+    """Return two variables that are never seen together, if neither chance nor a zero says why."""
+    if spec.samples or spec.has_other_zeros or spec.is_cut_off:
+        return []
+    seen = {r: (sample.values[r] == spec.nodes[r].seen) * sample.counts for r in spec.indicators}
+    for a, b in itertools.combinations(seen, 2):
+        expected = seen[a].sum() * seen[b].sum() / sample.counts.sum()
+        if expected >= _TELLING and not seen[a] @ seen[b]:
+            return [spec.nodes[r].indicates[0] for r in (a, b)]
+    return []
 
 
 def refuse_zeros(spec: Spec, sample: Sample) -> None:

@@ -173,7 +173,9 @@ def _diagnostics(fit: FitRecord) -> list[str]:
         lines.append("The Monte Carlo (MC) error is how far an estimate moves with the seed.")
     measures = []
     if fit.log_likelihood is not None:
-        measures.append(f"Log-likelihood {fit.log_likelihood:.3f}.")
+        given = fit.conditional_log_likelihood
+        also = "" if given is None else f", or {given:.3f} given {listing(fit.covariates)}"
+        measures.append(f"Log-likelihood {fit.log_likelihood:.3f}{also}.")
     if test := fit.goodness_of_fit:
         p = test.p_value
         chance = "" if p is None else ", p<0.0001" if p < 1e-4 else f", p={p:.4f}"
@@ -198,6 +200,9 @@ def _solutions(fit: FitRecord) -> Document:
     if fit.log_likelihood is not None:
         values = [fit.log_likelihood, *(solution.log_likelihood for solution in shown)]
         rows.append(["log-likelihood", *("-" if x is None else f"{x:.3f}" for x in values)])
+    if fit.conditional_log_likelihood is not None:
+        values = [each.conditional_log_likelihood for each in (fit, *shown)]
+        rows.append(["given covariates", *("-" if x is None else f"{x:.3f}" for x in values)])
     title = Paragraph(f"Other solutions{place}: {len(fit.solutions)} found{cut}.")
     return [title, _table(header, rows)]
 

@@ -124,10 +124,13 @@ class OtherSolution:
         Under the same names as the estimates.
     log_likelihood : float or None
         None for a method that has no likelihood.
+    conditional_log_likelihood : float or None
+        The same without the tables of the fit's `covariates`, if it has any.
     """
 
     values: Mapping[str, float]
     log_likelihood: float | None = None
+    conditional_log_likelihood: float | None = None
 
 
 @dataclass(frozen=True)
@@ -160,6 +163,9 @@ class Estimates:
     """The part of each variance that no resample would show, or NaN if it cannot be estimated."""
     assumptions: tuple[str, ...] = ()
     """The working models that the fit came to need, each as a clause."""
+    conditional_log_likelihood: float | None = None
+    covariates: tuple[str, ...] = ()
+    """Those whose tables are in the log likelihood, and not in the conditional one."""
 
     def revised(self, values: Mapping[str, Estimate]) -> Estimates:
         """Return these with some values replaced, and the covariance scaled to their errors."""

@@ -143,6 +143,10 @@ class Fit(FitRecord, _Tabulated):
     monte_carlo_errors : mapping of str to float
         With multiple imputation, each estimate's standard deviation over seeds.
     log_likelihood : float or None
+    conditional_log_likelihood : float or None
+        The same without the tables of the `covariates`, as software for regressions reports it.
+    covariates : tuple of str
+        The always seen causes of a family that have levels, and so tables in the likelihood.
     converged : bool
     goodness_of_fit : GoodnessOfFit or None
         A test against the saturated model.

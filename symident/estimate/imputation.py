@@ -139,6 +139,7 @@ def pooled(
         covariance=covariance,
         errors=f"Rubin's rules on {len(fits)} imputations",
         log_likelihood=None,
+        conditional_log_likelihood=None,
         converged=all(fit.converged for fit in fits),
         monte_carlo_errors=noise,
     ).revised(values)

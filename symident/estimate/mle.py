@@ -15,6 +15,7 @@ from itertools import compress, islice
 
 import numpy as np
 
+from symident.data.missingness import never_together
 from symident.data.sample import Sample
 from symident.errors import InputError
 from symident.estimate import constraints, diagnostics, few_rows, imputation, maxima
@@ -60,6 +61,14 @@ class _Mode:
     def left(self) -> float:
         """The share of a 5% test's critical value that the gap leaves. Below 0, it is rejected."""
         return 1 - 2 * max(self.gap, 0) / self.scale / CRITICAL**2
+
+    def conditional(self, mass: float) -> float | None:
+        """Return the log likelihood of so many units without the covariates' tables, if any."""
+        model, units = self.uncertainty.objective.likelihood.model, self.uncertainty.units
+        if not (names := model.tabled_covariates):
+            return None
+        logs = model.log_density(names, self.point.theta, units.values, len(units))[0]
+        return mass * float(self.point.log - units.shares @ logs)
 
 
 class Estimator:
@@ -192,6 +201,7 @@ class Estimator:
             chosen = [list(self.expressions).index(name) for name in self.names]
             failure = diagnostics.failure(best.point, best.uncertainty)
             tested = test and not failure and not self.is_comparison
+            tested = tested and not never_together(model.spec, sample)  # A note says it better.
             goodness = None
             if tested and not units.survey:
                 goodness = goodness_of_fit(
@@ -216,7 +226,7 @@ class Estimator:
         solutions = []
         for mode in others:
             named = dict(zip(self.names, mode.reading.values[chosen].tolist(), strict=True))
-            solutions.append(OtherSolution(named, float(mass * mode.point.log)))
+            solutions.append(OtherSolution(named, mass * float(mode.point.log), mode.conditional(mass)))
         source = "sandwich" if best.uncertainty.is_sandwich else "observed information"
         estimates = Estimates(
             self.method,
@@ -224,6 +234,8 @@ class Estimator:
             best.reading.covariance[np.ix_(chosen, chosen)],
             errors=source + errors,
             log_likelihood=None if failure else float(mass * point.log),
+            conditional_log_likelihood=None if failure else best.conditional(mass),
+            covariates=model.tabled_covariates,
             converged=not failure,
             notes=tuple(notes),
             solutions=tuple(solutions),

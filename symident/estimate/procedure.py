@@ -116,6 +116,8 @@ class Procedure:
             comparison,
             errors=_with_design(estimates.errors, sample),
             log_likelihood=estimates.log_likelihood,
+            conditional_log_likelihood=estimates.conditional_log_likelihood,
+            covariates=estimates.covariates,
             converged=estimates.converged,
             goodness_of_fit=estimates.goodness_of_fit,
             solutions=solutions,

@@ -38,6 +38,8 @@ class FitRecord:
     keywords: Mapping[str, Keyword] = field(default_factory=dict)
     tipping: tuple[Tipping, ...] = ()
     imputer: "Callable[[bool], pd.DataFrame] | None" = field(default=None, compare=False)
+    conditional_log_likelihood: float | None = None
+    covariates: tuple[str, ...] = ()
 
     @property
     def units(self) -> float:

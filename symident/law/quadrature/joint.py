@@ -126,6 +126,19 @@ class QuadratureLaw(Law[Estimand]):
             for name, factor in self.factors.items()
         }
 
+    @cached_property
+    def tabled_covariates(self) -> tuple[str, ...]:
+        """The variables with tables that a regression would take as given, with their causes."""
+        spec = self.spec
+        families = [name for name in self.factors if name in spec.distributions]
+        modelled = {*families, *spec.indicator_of, *spec.indicators, *spec.latents}
+        causes = () if spec.samples else independence.closure(self.parents, families)
+        return tuple(
+            name
+            for name in self.factors
+            if name in causes and modelled.isdisjoint(independence.closure(self.parents, [name]))
+        )
+
     def shown(self, theta: Floats) -> tuple[Floats, Floats]:
         """Return the parameters as they are named, with table entries as probabilities.
 
