@@ -48,7 +48,9 @@ from symident.results import Result, Verdict
 Enough = Callable[[Facts], bool]
 
 
-def check(question: Question, seed: int = 0, sample_size: int | None = None) -> Result:
+def check(
+    question: Question, seed: int = 0, sample_size: int | None = None, describes: bool = True
+) -> Result:
     """Return the verdict on a question, with all its evidence.
 
     Parameters
@@ -60,6 +62,9 @@ def check(question: Question, seed: int = 0, sample_size: int | None = None) -> 
     sample_size
         If given, the verdict is tested at the model's `[values]`, with the standard errors to
         expect from this many units.
+    describes
+        Whether to give the answers that no verdict rests on: the class of the mechanism, whether
+        complete cases are valid, and what the data can test.
 
     Returns
     -------
@@ -72,7 +77,8 @@ def check(question: Question, seed: int = 0, sample_size: int | None = None) -> 
 
         after = [at_values.verdict_at_point, twin_at_values.twin, at_values.precision(sample_size)]
         engines = [at_values.point, *engines, *after]
-    return conclude(question, establish(question, [_plain_answers, *engines], seed=seed))
+    engines = [_plain_answers, *engines] if describes else engines
+    return conclude(question, establish(question, engines, seed=seed))
 
 
 def verdict(question: Question, enough: Enough) -> Result:

@@ -21,7 +21,7 @@ from scipy import special
 
 from symident import budget
 from symident.errors import LimitError
-from symident.law.quadrature import conjugacy
+from symident.law.quadrature import conjugacy, normal_gaps
 from symident.law.quadrature.factors import ABSENT, SIGN, WHOLE, FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.steepness import Curves, zeros
@@ -80,14 +80,20 @@ class Completions:
         endless = [n for n in hidden if model.factors[n].kind and n not in self.signs]
         keys = distinct([hidden[name] for name in endless], size)[1]
         self._groups: list[_Group] = []
-        for key in range(keys.max() + 1):
+        self._gaps: list[normal_gaps.NormalGaps] = []
+        if closed_forms:
+            rows = max(_CHUNK // max(model.size, 10), 1)
+            self._gaps += normal_gaps.batches(model, values, active, hidden, rows)
+        for gaps in self._gaps:
+            keys[gaps.units] = -1
+        for key in np.unique(keys[keys >= 0]):
             units = np.flatnonzero(keys == key)
             names = [name for name in endless if hidden[name][units[0]]]
             eligible = names if closed_forms else []
             for part, margins in conjugacy.parts(model, eligible, active, units, exact):
                 self._groups.append(_Group(self, part, values, active, hidden, names, margins))
         self.is_exact = not any(group.endless for group in self._groups)
-        self.has_closed_forms = any(group.margins.is_used for group in self._groups)
+        self.has_closed_forms = bool(self._gaps) or any(g.margins.is_used for g in self._groups)
         self._frozen: list[Completed] | None = None
 
     @property
@@ -96,7 +102,8 @@ class Completions:
 
     def count(self, level: int) -> int:
         """Return about how many rows a level of quadrature takes."""
-        return sum(group.count(level) for group in self._groups)
+        filled = sum(int(gaps.sizes.sum()) for gaps in self._gaps)
+        return filled + sum(group.count(level) for group in self._groups)
 
     def at(self, theta: Floats, level: int, gradients: bool = True) -> Iterator[Weighted]:
         """Yield the weighted rows, some whole units at a time."""
@@ -106,6 +113,7 @@ class Completions:
         self.refuse_past(self.count(level), MAX_ROWS)
         for group in self._groups:
             yield from group.suited(theta).at(theta, level, gradients)
+        yield from (gaps.at(theta, gradients) for gaps in self._gaps)
 
     def freeze(self, theta: Floats, draws: Floats | Ints, rng: np.random.Generator) -> None:
         """Replace quadrature by about so many random draws for each unit, and keep the draws."""
