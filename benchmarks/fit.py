@@ -1,12 +1,18 @@
 """Time the pairwise likelihood and GEE, with standard errors, beside statsmodels, and
-Heckman's selection model beside its closed form in scipy.
+Heckman's selection model beside its closed form in scipy. Then time a trial with dropout and a
+selection model beside R, if Rscript is installed.
 
-    python benchmarks/fit.py
+    python benchmarks/fit.py [--only-r] [--data FOLDER]
 
 Each time is that of `Model.fit` on a data frame, with the reading and the check of the method.
+The data are simulated. The FOLDER may hold the real ones: antidepressant-long.csv, from the R
+package rbmi, and mroz.csv, from sampleSelection.
 """
 
+import argparse
 import io
+import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +20,7 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from common import table, timed
 from scipy import optimize, special
@@ -38,6 +45,65 @@ HECKMAN = {
     "Y": "Normal(b0 + b1*X, sd=s)",
     "R_Y": "Bernoulli(Phi((g0 + g1*X + g2*Z + rho*(Y - b0 - b1*X)/s)/sqrt(1 - rho^2)))",
 }
+FIRST_FIT = """
+import importlib, json, pkgutil, sys, time
+import pandas, scipy.optimize, symident, sympy.assumptions.wrapper
+for module in pkgutil.walk_packages(symident.__path__, "symident."):
+    if module.name.split(".")[1] in "algebra api checker data estimate identify law model".split():
+        importlib.import_module(module.name)
+data, times = pandas.read_csv(sys.argv[2]), [time.process_time()]
+model = symident.load(sys.argv[1])
+for _ in range(2):
+    times.append(time.process_time())
+    fit = model.fit(data, **json.loads(sys.argv[3]))
+times.append(time.process_time())
+logs = [x.conditional_log_likelihood or x.log_likelihood for x in (fit, *fit.solutions)]
+print(*(b - a for a, b in zip(times, times[1:])), fit.params.get("rho", fit.params.iloc[0]), *logs)
+"""
+GLS = """
+library(nlme)
+d$V <- factor(d$VISIT); d$t <- as.integer(d$V); d$DRUG <- as.numeric(d$THERAPY == "DRUG")
+terms <- paste0("V:", c("DRUG", grep("^BASVAL", names(d), value = TRUE)))
+run <- function() {
+  fit <- gls(reformulate(c("0", "V", terms), "CHANGE"), d, corSymm(form = ~ t | PATIENT),
+             varIdent(form = ~ 1 | V), method = "ML")
+  c(coef(fit)[2 * nlevels(d$V)], logLik(fit))
+}
+"""
+SELECTION = """
+run <- function() {
+  seen <- !is.na(d$wage); y <- d$wage[seen]
+  x <- cbind(1, scale(with(d, cbind(exper, exper^2, educ, city))))[seen, ]
+  z <- cbind(1, scale(with(d, cbind(age, age^2, faminc, kids, educ))))
+  loss <- function(p) {
+    gap <- (y - x %*% p[1:5]) / exp(p[12]); index <- z %*% p[6:11]
+    chance <- pnorm(index[seen] * cosh(p[13]) + gap * sinh(p[13]), log.p = TRUE)
+    -sum(chance + dnorm(gap, log = TRUE) - p[12], pnorm(-index[!seen], log.p = TRUE))
+  }
+  ols <- lm.fit(x, y); probit <- glm.fit(z, seen, family = binomial("probit"))
+  start <- c(coef(ols), coef(probit), log(sd(resid(ols))))
+  tops <- lapply(c(2, 0), function(angle) optim(c(start, angle), loss, method = "BFGS",
+    hessian = TRUE, control = list(reltol = 1e-12, maxit = 1000)))
+  tops <- tops[order(sapply(tops, `[[`, "value"))]
+  c(tanh(tops[[1]]$par[13]), -sapply(tops, `[[`, "value"))
+}
+"""
+TIMED_IN_R = """
+seconds <- c()
+while (length(seconds) < 3 && sum(seconds) < 2)
+  seconds <- c(seconds, sum(system.time(found <- run())[1:2]))
+cat(sprintf("%.6f", c(min(seconds), found)))
+"""
+WAGE = "b0 + b1*exper + b2*exper^2 + b3*educ + b4*city"
+WORK = "g0 + g1*age + g2*age^2 + g3*faminc + g4*kids + g5*educ"
+WAGES = f"""
+graph = "{{educ exper city}} -> wage -> R_wage; {{educ exper city age faminc kids}} -> R_wage"
+query = "parameters"
+parameters = {{rho = "(-1, 1)"}}
+[variables]
+wage = "Normal({WAGE}, sd=sigma)"
+R_wage = "Bernoulli(Phi(({WORK} + rho*(wage - ({WAGE}))/sigma) / sqrt(1 - rho^2)))"
+"""
 
 
 def all_pairs(data):
@@ -156,10 +222,102 @@ def commands(model):
     table(["Command, with start-up; data.csv has 4,000 rows", "Seconds"], *rows)
 
 
+def trial(size=172, visits=4, covariates=1, gaps=0.005):
+    """Return long data with dropout at random, and a chance of a gap at each later visit."""
+    rng, frames = np.random.default_rng(0), []
+    base = {f"BASVAL{k or ''}": rng.normal(18, 5, size).round() for k in range(covariates)}
+    drug, change, stays = np.arange(size) % 2, np.zeros(size), np.ones(size, bool)
+    base |= {"PATIENT": np.arange(size), "THERAPY": np.where(drug, "DRUG", "PLACEBO")}
+    for visit in range(4, 4 + visits):
+        change = (0.8 * change - drug - base["BASVAL"] / 10 + rng.normal(0, 4.3, size)).round()
+        is_seen = stays & ((rng.random(size) > gaps) | (visit == 4))
+        frames.append(pd.DataFrame(base | {"VISIT": visit, "CHANGE": change})[is_seen])
+        stays &= rng.random(size) < special.expit(2.3 - is_seen * change / 15)
+    return pd.concat(frames).sort_values(["PATIENT", "VISIT"])
+
+
+def trial_model(data):
+    """Return the model file: each visit is normal given the arm, the covariates and the past."""
+    causes = ["THERAPY", *(column for column in data if column.startswith("BASVAL"))]
+    visits, edges, laws = [f"CHANGE{k}" for k in sorted(data.VISIT.unique())], [], []
+    for k, name in enumerate(visits):
+        edges.append(f"{{{' '.join(causes + visits[:k])}}} -> {name}" + f"; R_{name}" * (k > 0))
+        laws.append(f'{name} = "Normal(~ {" + ".join(causes + visits[:k])})"')
+    query = " - ".join(f"E[{visits[-1]} | do(THERAPY={arm})]" for arm in ("DRUG", "PLACEBO"))
+    head = [f'graph = "{"; ".join(edges)}"', 'mechanism = "mar"', f'query = "{query}"']
+    return "\n".join([*head, "[variables]", *laws])
+
+
+def wages(size=753):
+    """Return a skewed wage that is seen at random, for which Heckman's model has two maxima."""
+    rng = np.random.default_rng(0)
+    ranges = {"educ": (8, 18), "exper": (0, 30), "age": (30, 61), "faminc": (5_000, 50_000)}
+    data = pd.DataFrame({name: rng.integers(*ends, size) for name, ends in ranges.items()})
+    data["city"], data["kids"] = rng.integers(2, size=(2, size))
+    index = 0.1 * data.educ - 0.02 * data.age - 0.4 * data.kids + rng.normal(size=size)
+    wage = 0.4 * data.educ + 0.03 * data.exper + rng.gamma(2, 2, size) - 4
+    return data.assign(wage=wage.where(index > -0.1))
+
+
+def printed(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, check=True, text=True)
+    return np.array(done.stdout.split(), float)
+
+
+def against_r(name, data, target="", in_r=True):
+    """Return a row of times. Each first fit is in a new process, after its imports."""
+    is_trial = "VISIT" in data
+    options = {"id": "PATIENT", "time": "VISIT"} if is_trial else {}
+    with TemporaryDirectory() as folder:
+        model, path, script = (Path(folder, n) for n in ("model.toml", "data.csv", "fit.R"))
+        model.write_text(trial_model(data) if is_trial else WAGES)
+        data.to_csv(path, index=False)
+        first_fit = [sys.executable, "-c", FIRST_FIT, model, path, json.dumps(options)]
+        runs = np.array([printed(*first_fit) for _ in range(3 if target else 1)])
+        command = [sys.executable, "-m", "symident", "fit", model, path]
+        command += [f"--{key}={column}" for key, column in options.items()]
+        whole = min(
+            timed(subprocess.run, command, capture_output=True, check=True)[1] for _ in runs
+        )
+        row = [name, target, *(f"{x:.3f}" for x in runs[:, :3].min(axis=0)), f"{whole:.2f}"]
+        row += ["", answer(*runs[0, 3:]), ""]
+        if in_r and shutil.which("Rscript"):
+            start = "d <- read.csv(commandArgs(TRUE))"
+            script.write_text(start + (GLS if is_trial else SELECTION) + TIMED_IN_R)
+            seconds, *found = printed("Rscript", script, path)
+            row[-3], row[-1] = f"{seconds:.3f}", answer(*found)
+    return row
+
+
+def answer(estimate, *logs):
+    return f"{estimate:.4f} ({', '.join(dict.fromkeys(f'{log:.3f}' for log in logs))})"
+
+
+def beside_r(folder):
+    visits = pd.read_csv(folder / "antidepressant-long.csv") if folder else trial()
+    women = pd.read_csv(folder / "mroz.csv") if folder else wages()
+    head = ["Data", "Target, s", "Reading the model, s", "First fit, s", "Second fit, s"]
+    table(
+        [*head, "Command, s", "R, s", "Effect or rho (log-likelihoods)", "In R"],
+        against_r("trial, 172 patients, 4 visits", visits, "half of R; command 1.5"),
+        against_r("wages, 753 women", women, "0.5"),
+        against_r("trial, 10 visits, 20% gaps", trial(visits=10, gaps=0.2)),
+        against_r("trial, 20 covariates", trial(covariates=20)),
+        against_r("trial, 100,000 patients", trial(100_000), in_r=False),
+        against_r("wages, 100,000 women", wages(100_000), in_r=False),
+    )
+
+
 if __name__ == "__main__":
-    design = symident.load(DESIGN)
-    design.fit(design.simulate(200), ODDS, method="pairwise")  # Loads the libraries.
-    memory()  # First, since a child's peak starts from its parent's.
-    beside_statsmodels(design)
-    heckman()
-    commands(design)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, metavar="FOLDER")
+    parser.add_argument("--only-r", action="store_true")
+    arguments = parser.parse_args()
+    if not arguments.only_r:
+        design = symident.load(DESIGN)
+        design.fit(design.simulate(200), ODDS, method="pairwise")  # Loads the libraries.
+        memory()  # First, since a child's peak starts from its parent's.
+        beside_statsmodels(design)
+        heckman()
+        commands(design)
+    beside_r(arguments.data)

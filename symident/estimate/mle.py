@@ -226,7 +226,9 @@ class Estimator:
         solutions = []
         for mode in others:
             named = dict(zip(self.names, mode.reading.values[chosen].tolist(), strict=True))
-            solutions.append(OtherSolution(named, mass * float(mode.point.log), mode.conditional(mass)))
+            solutions.append(
+                OtherSolution(named, mass * float(mode.point.log), mode.conditional(mass))
+            )
         source = "sandwich" if best.uncertainty.is_sandwich else "observed information"
         estimates = Estimates(
             self.method,

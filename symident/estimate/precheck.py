@@ -153,7 +153,7 @@ class Precheck:
 
 def result(spec: Spec, query: Query, seconds: float) -> Result:
     """Return the checker's own result on a query."""
-    return _check(read_question(spec, query.text), query, seconds)
+    return _check(read_question(spec, query.text), query, seconds, is_whole=True)
 
 
 def derivation(spec: Spec, query: Query, seconds: float) -> Result:
@@ -200,22 +200,23 @@ read_question = lru_cache(maxsize=64)(Question.read)
 """Repeated fits of one model, as in a simulation, read it once."""
 
 
-def _check(question: Question, query: Query, seconds: float) -> Result:
-    spec = replace(question.spec, notes=())
-    return _verdict(replace(question, spec=spec, query=query), seconds)
+def _check(question: Question, query: Query, seconds: float, is_whole: bool = False) -> Result:
+    """A check of `parameters` for its verdict alone need not simulate the mechanism's class."""
+    spec, describes = replace(question.spec, notes=()), is_whole or query.keyword != "parameters"
+    return _verdict(replace(question, spec=spec, query=query), seconds, describes)
 
 
 @lru_cache(maxsize=1_024)
-def _verdict(question: Question, seconds: float) -> Result:
+def _verdict(question: Question, seconds: float, describes: bool) -> Result:
     """The graph's rules take a known logarithm as it is. The rank needs a fraction in its place."""
     text, rational = question.query.text, question.spec
     if not question.needs_densities:
         rational = knowns.with_rational_constants(question.spec)
     try:
         with budget.allow(seconds):
-            result = planner.check(question, 0)
+            result = planner.check(question, describes=describes)
             if result.verdict == Verdict.UNDECIDED and rational is not question.spec:
-                return planner.check(question.on(rational), 0)
+                return planner.check(question.on(rational), describes=describes)
             return result
     except LimitError as error:  # Too large for the checker is not too large to fit.
         return Result(text, Verdict.UNDECIDED, "", notes=(str(error),))

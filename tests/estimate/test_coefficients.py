@@ -39,3 +39,33 @@ def test_a_regression_under_mar_asks_the_checker_nothing(monkeypatch):
 )
 def test_only_plain_regressions_go_unchecked(graph, variables, names):
     assert coefficients.identified(Model(graph, variables).spec) == set(names)
+
+
+def test_visits_at_random_match_least_squares_and_need_no_check_of_the_parameters(monkeypatch):
+    rng, asked, check = np.random.default_rng(0), [], planner.check
+    t, noise = np.arange(200) % 2, rng.normal(size=(2, 200))
+    a = np.where(np.arange(200) < 170, t + noise[0], np.nan)
+    b = np.where(np.arange(200) < 140, a - t + noise[1], np.nan)
+    variables = {"T": 2, "A": "Normal(~ T)", "B": "Normal(~ T + A)"}
+    model = Model("T -> {A B}; A -> B; R_A; R_B", variables, mechanism="mar")
+    monkeypatch.setattr(
+        planner, "check", lambda q, **k: asked.append(q.query.text) or check(q, **k)
+    )
+    data = {"T": np.r_[t, 0], "A": np.r_[a, np.nan], "B": np.r_[b, 0.5]}
+    fit = model.fit(data, "E[B | do(T=1)] - E[B | do(T=0)]")
+    slopes = np.linalg.lstsq(np.c_[t, a, np.ones(200)][:140], b[:140])[0]
+    assert [fit["B.T"].estimate, fit["B.A"].estimate] == pytest.approx(slopes[:2], abs=0.02)
+    assert "parameters" not in asked
+
+
+@pytest.mark.parametrize(
+    ("graph", "names"),
+    [
+        ("A -> B -> Y -> R_Y", {"P(A=1)", "P(B=1|A=0)", "P(B=1|A=1)"}),
+        ("A -> B -> {Y R_B}", {"P(A=1)"}),
+        ("A -> {B R_A}; B -> Y", set()),
+    ],
+)
+def test_only_the_tables_of_what_is_always_seen_go_unchecked(graph, names):
+    model = Model(graph, {"A": 2, "B": 2, "Y": "Normal(~ B)"})
+    assert coefficients.always_seen_entries(model.spec) == names

@@ -142,3 +142,23 @@ def test_goodness_of_fit_with_densities_keeps_its_level_and_has_power():
 def test_a_fit_that_does_not_converge_has_no_estimate():
     fitted = fit(Model("Y", {"Y": "Normal(m, var=v)"}), {"Y": [1.5, 1.5]})
     assert np.isnan(estimates(fitted, "m v")).all()
+
+
+def test_variables_that_are_never_seen_together_get_a_note_and_no_test_of_fit():
+    first, model = np.arange(200) % 2 == 0, Model("A -> Y; R_A; R_Y", {"A": 2, "Y": 2})
+    a, y = np.random.default_rng(0).integers(2, size=(2, 200))
+    fitted = model.fit({"A": np.where(first, a, np.nan), "Y": np.where(first, np.nan, y)}, "P(A=1)")
+    assert fitted.goodness_of_fit is None
+    assert any(note.startswith("A and Y are never seen together") for note in fitted.notes)
+
+
+def test_the_log_likelihood_is_also_given_without_the_tables_of_covariates():
+    rng = np.random.default_rng(0)
+    t, x = rng.integers(2, size=100), rng.normal(size=100)
+    y = np.where(np.arange(100) < 80, t + x + rng.normal(size=100), np.nan)
+    model = Model("{T X} -> Y; X -> R_Y", {"T": 2, "Y": "Normal(~ T + X)"})
+    fitted = model.fit({"T": t, "X": x, "Y": y}, "Y.T")
+    squares = np.linalg.lstsq(np.c_[t, x, np.ones(100)][:80], y[:80])[1][0]
+    expected = -40 * (np.log(2 * np.pi * squares / 80) + 1)
+    assert fitted.conditional_log_likelihood == pytest.approx(expected)
+    assert f"or {expected:.3f} given T." in fitted.summary()

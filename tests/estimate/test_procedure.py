@@ -37,7 +37,8 @@ def test_the_slovenian_estimates_through_the_command():
         (fitted,) = lines(model, "slovenia", "--counts", "count", "-q", BOTH, *more)
         return round(fitted["estimates"][BOTH]["estimate"], 4)
 
-    assert [estimate(f"slovenia-{k}") for k in (1, 4, 9)] == [0.8920, 0.7651, 0.8674]
+    expected = {1: 0.8920, 3: 0.8814, 4: 0.7651, 5: 0.8439, 9: 0.8674}  # The manual has the rest.
+    assert {k: estimate(f"slovenia-{k}") for k in expected} == expected
     assert estimate("slovenia-4", "--method", "ignorable") == 0.8920
 
 
