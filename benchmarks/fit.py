@@ -231,6 +231,7 @@ def trial(size=172, visits=4, covariates=1, gaps=0.005):
     for visit in range(4, 4 + visits):
         change = (0.8 * change - drug - base["BASVAL"] / 10 + rng.normal(0, 4.3, size)).round()
         is_seen = stays & ((rng.random(size) > gaps) | (visit == 4))
+        is_seen[0] = visit != 5  # One patient surely returns, as one did in the real trial.
         frames.append(pd.DataFrame(base | {"VISIT": visit, "CHANGE": change})[is_seen])
         stays &= rng.random(size) < special.expit(2.3 - is_seen * change / 15)
     return pd.concat(frames).sort_values(["PATIENT", "VISIT"])
