@@ -28,6 +28,7 @@ from symident.model.expressions import Apply, Causal, Expr, Mediated, Prob, Term
 from symident.model.functions import indicator, symbol
 from symident.model.names import listing, quoted
 from symident.model.symbolic import as_sympy
+from symident.results import Result
 
 
 class Effects(Route):
@@ -58,7 +59,7 @@ class Effects(Route):
         self._planner, self._weighting = Planner(spec), None
         if query.is_causal:
             with suppress(UnjustifiedError):
-                self._weighting = Weighting(spec, result)
+                self._weighting = self.weighting(result)
         self.plans: dict[Expr, Plan] = {}
         self._forms = {label: self._form(expr) for label, expr in self.numbers.items()}
         self.assumptions, self._notes = self._described()
@@ -66,6 +67,9 @@ class Effects(Route):
     @classmethod
     def is_for(cls, asked: Asked) -> bool:
         return asked.query.is_causal or bool(asked.spec.samples) or asked.method == "aipw"
+
+    def weighting(self, result: Result) -> Weighting:
+        return Weighting(self.spec, result)
 
     def fit(self, stack: Stack) -> Answer:
         weights = self._weighting.fit(stack) if self._weighting else None

@@ -15,7 +15,8 @@ the influence of all four fits, which vanishes in the efficient case.
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import sympy
@@ -23,11 +24,13 @@ import sympy
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
 from symident.estimate import heavy_weights, justification
+from symident.estimate.chances import Chances
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import Average, Functional, OddsRatio, Term, evaluate
-from symident.estimate.response import Response
-from symident.estimate.rows import Rows, inverse, is_saturated, seen
+from symident.estimate.rows import Rows, is_saturated
+from symident.estimate.stacked import Fitted, Operand, Stack
 from symident.estimate.weighted import Weighted
+from symident.estimate.working import WorkingFit, WorkingModel
 from symident.law.quadrature.joint import numeric
 from symident.model.functions import indicator, symbol
 from symident.model.names import quoted
@@ -38,8 +41,6 @@ from symident.numerics.arrays import Bools, Floats
 from symident.numerics.derivatives import Formula
 from symident.numerics.jets import Differentiated
 
-_MOST_QUADRATIC = 8
-"""With more regressors than this, m1 and m2 are linear."""
 _MARGIN = 0.1
 """A share of a function's range. The estimate of a rare event's chance may be a little below 0."""
 
@@ -67,87 +68,94 @@ class Influence(Weighted):
         self._places = {h: k for k, h in enumerate(self._means)}
         self._averages = [term for term in terms if isinstance(term, Average)]
         states = [{self.first: level} for level in (0, 1)] if self.first else [{}]
-        self._later = [Response(spec, self.second, at) for at in states]
-        self._earlier = Response(spec, self.first, {}) if self.first else None
-        responses = filter(None, (*self._later, self._earlier))
-        self.assumptions = [a for response in responses for a in response.assumptions]
+        self._later = [(at, self._response(self.second, at)) for at in states]
+        self._earlier = self._response(self.first, {}) if self.first else None
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
-        spec, rows = self.spec, Rows.read(self.spec, sample)
+        rows = Rows.read(self.spec, sample)
         rows.refuse_distant()
-        later = spec.nodes[self.second]
-        always = [name for name in spec.variables if name not in spec.indicator_of]
-        places = ((rows.where(model.at), model) for model in self._later)
-        groups = [(at, model.fit(rows.take(at))) for at, model in places if len(at)]
-        by_e = np.zeros(len(rows))
-        for at, fitted in groups:
-            by_e[at] = np.where(rows.values[self.second][at] == later.seen, 1 / fitted.chance, 0)
-
-        # The first stage, on the units with Y seen.
-        with_y = rows.where(seen(spec, [self.second]))
-        some, over_e = rows.take(with_y), by_e[with_y]
-        response, with_x = None, np.ones(len(some), bool)
-        if self._earlier:
-            response = self._earlier.fit(some, over_e)
-            with_x = some.values[self._earlier.node.name] == self._earlier.node.seen
-        over_w = np.where(with_x, 1 / (response.chance if response else 1), 0)
-        complete = some.take(with_x)
-        t = np.zeros((len(self._means), len(some)))
-        for line, formula in zip(t, self._means.values(), strict=True):
-            line[with_x] = formula.value(np.empty(0), complete.values)
-        inner = _Regression(
-            self._basis(some, [*always, *later.indicates]), some.shares * over_e * with_x
-        )
-        m1 = inner.fitted(t * inner.weights)
-        u = np.zeros((len(t), len(rows)))
-        u[:, with_y] = over_w * (t - m1) + m1
-
-        # The second stage, for each level of the earlier indicator.
-        m2, reach = np.zeros_like(u), np.zeros(len(rows))
-        for at, fitted in groups:
-            group = fitted.rows
-            held = ((spec.nodes[name], level) for name, level in fitted.model.at.items())
-            shown = [v for node, level in held if level == node.seen for v in node.indicates]
-            outer = _Regression(
-                self._basis(group, [*always, *shown]), group.shares * (by_e[at] > 0)
-            )
-            m2[:, at] = outer.fitted(u[:, at] * outer.weights)
-            reach[at] = outer.fitted(group.shares * (1 - by_e[at])) * (by_e[at] > 0)
-        phi = by_e * (u - m2) + m2
-        means = phi @ rows.shares / rows.shares.sum()
-
-        # Carry each fit's influence back, the last first. `pull` is the weight on a unit's U.
-        pull = some.shares * (by_e + reach)[with_y]
-        weighted = by_e * (u - m2)
-        rest = m2 - means[:, None] + reach * (u - m2)
-        weighted[:, with_y] += inner.fitted(pull * (1 - over_w)) * over_e * with_x * (t - m1)
-        weighted[:, with_y] += response.correction(pull * over_w * (t - m1)) if response else 0
-        for at, fitted in groups:
-            rest[:, at] += fitted.correction(weighted[:, at] * rows.shares[at])
-        covariance = rows.covariance((weighted + rest) / rows.shares.sum())
-        terms = by_e * (u - m2) / rows.shares.sum()
-        rare = [heavy_weights.Tail.of(fitted.overlap, terms[:, at]) for at, fitted in groups]
-        if response:
-            terms = over_e * over_w * (t - m1) / rows.shares.sum()
-            rare.append(heavy_weights.Tail.of(response.overlap, terms))
-        errors = "influence function, with the fitted models"
-        allowance = heavy_weights.allowance(rare, len(means))
-        notes = [note for _, fitted in groups for note in fitted.notes]
-        notes += [*(response.notes if response else ()), *heavy_weights.notes(rare)]
-        if (is_wild := self._outside(means, t[:, with_x], _MARGIN)).any():
-            row = rows.numbers[np.abs(phi[is_wild] * rows.shares).max(axis=0).argmax()]
+        stack = Stack(rows)
+        chances = Chances(self.spec, stack)
+        complete = rows.marks(self.spec.indicator_levels(self.spec.indicators))
+        values = (formula.value(np.empty(0), rows.values) for formula in self._means.values())
+        t = np.array([np.where(complete, each, 0.0) for each in values])
+        phi, held = zip(*self._augmented(chances, t), strict=True)
+        fitted = [stack.mean(each) for each in phi]
+        means = np.array([*map(float, fitted)])
+        tails = [
+            heavy_weights.Tail.of(overlap, np.array([terms[overlap.subject] for terms in held]))
+            for overlap in chances.overlaps
+        ]
+        notes = [*chances.notes, *heavy_weights.notes(tails)]
+        if (is_wild := self._outside(means, t[:, complete], _MARGIN)).any():
+            sizes = np.abs([each.value * rows.shares for each in phi])[is_wild].max(axis=0)
             notes.append(
-                f"Row {row} is so far from the complete rows, or so unlikely to be seen, that it "
-                "would put a mean outside the values that were seen. Check that row."
+                f"Row {rows.numbers[sizes.argmax()]} is so far from the complete rows, or so "
+                "unlikely to be seen, that it would put a mean outside the values that were seen. "
+                "Check that row."
             )
         means[is_wild] = np.nan
-        if self._outside(means, t[:, with_x], 0).any():
+        if self._outside(means, t[:, complete], 0).any():
             notes.append(
                 "An estimated chance lies outside 0 to 1, or a mean outside the values that were "
                 "seen. The influence function does not keep to those limits, and can pass them "
                 "when an event is rare or a weight is large."
             )
-        return self._delta(self._values(means), covariance, errors, notes, allowance, df=rows.df)
+        estimates = self._delta(
+            self._values(means),
+            stack.covariance(fitted),
+            "influence function, with the fitted models",
+            notes,
+            heavy_weights.allowance(tails, len(means)),
+            df=rows.df,
+        )
+        return replace(estimates, assumptions=tuple(chances.assumptions))
+
+    def _augmented(
+        self, chances: Chances, functions: Floats
+    ) -> Iterator[tuple[Fitted, dict[str, Floats]]]:
+        """Yield each function's phi, and the part of it that each indicator's chance divides."""
+        spec, stack = self.spec, chances.stack
+        with_y = chances.marks(spec.indicator_levels([self.second]))
+        later = [(at, model) for at, model in self._later if chances.marks(at).any()]
+        by_e = Fitted.of(0.0)
+        for at, model in later:
+            by_e += _inverse(chances.response(model, self.second, at), with_y & chances.marks(at))
+        by_w = Fitted.of(with_y)
+        if self.first and self._earlier:
+            fit = chances.response(
+                self._earlier, self.first, spec.indicator_levels([self.second]), by_e
+            )
+            by_w = _inverse(fit, with_y & chances.marks(spec.indicator_levels([self.first])))
+        for t in functions:
+            m1: Operand = t
+            if self.first:
+                inner = self._regression(stack.rows, [self.second]).fit(
+                    stack, t, by_e * (by_w.value != 0)
+                )
+                m1 = inner.mean(with_y)
+            u, m2 = by_w * (t - m1) + m1, Fitted.of(0.0)
+            for at, _ in later:
+                shown = [name for name, level in at.items() if level == spec.nodes[name].seen]
+                group = chances.marks(at)
+                m2 += self._regression(stack.rows, shown).fit(stack, u, group & with_y).mean(group)
+            held = {self.first or "": by_e * by_w * (t - m1), self.second: by_e * (u - m2)}
+            yield held[self.second] + m2, {quoted(name): x.value for name, x in held.items()}
+
+    def _response(self, name: str, at: Mapping[str, int]) -> WorkingModel:
+        """Return an indicator's model where another is `at` a level, less what that one hides."""
+        nodes = self.spec.nodes
+        unseen = {v: 0 for r in at if at[r] != nodes[r].seen for v in nodes[r].indicates}
+        causes = [p for p in nodes[name].parents if p not in at and p not in unseen]
+        return WorkingModel.of_node(self.spec, name, causes, {**at, **unseen}, nodes[name].seen)
+
+    def _regression(self, rows: Rows, gates: Sequence[str]) -> WorkingModel:
+        """Return a model in all that is seen when some indicators say so."""
+        spec = self.spec
+        causes = [name for name in spec.variables if spec.indicator_of.get(name) in (None, *gates)]
+        columns = (column for name in causes for column in spec.nodes[name].components)
+        centre = {column: np.nanmedian(rows.values[column]).item() for column in columns}
+        return WorkingModel(spec, "the mean", causes, "identity", centre=centre)
 
     def _powers(self, term: Term) -> dict[sympy.Expr, float]:
         """Write a term as a product of powers of means, and return each function's power."""
@@ -197,20 +205,6 @@ class Influence(Weighted):
 
         return {name: evaluate(expr, number, len(means)) for name, expr in self.numbers.items()}
 
-    def _basis(self, rows: Rows, names: list[str]) -> Floats:
-        spec, ones = self.spec, np.ones(len(rows))
-        if names and is_saturated(spec, names):
-            cells = rows.cells(names)
-            return np.equal.outer(np.arange(cells.max() + 1), cells) * 1.0
-        columns = []
-        for name in names:
-            dummies = [rows.values[name] == k for k in range(1, len(spec.nodes[name].levels))]
-            numbers = (rows.values[c] for c in numeric(spec, True).columns(name))
-            columns += dummies or [column - np.median(column) for column in numbers]
-        products = itertools.combinations_with_replacement(columns, 2)
-        squares = [a * b for a, b in products] if len(columns) <= _MOST_QUADRATIC else []
-        return np.array([ones, *columns, *squares], dtype=float)
-
     def _usual(self) -> list[str]:
         """Return the target law's cells, or else each variable's mean or chances."""
         spec = self.spec
@@ -230,13 +224,5 @@ def _is_outside(mean: float, seen_values: Floats, share: float) -> bool:
     return bool(mean < low - margin or mean > high + margin)
 
 
-class _Regression:
-    """Weighted least squares on a basis, which has a column for each row."""
-
-    def __init__(self, basis: Floats, weights: Floats) -> None:
-        self.weights, self._basis = weights, basis
-        self._inverse = inverse((basis * weights) @ basis.T)[0]
-
-    def fitted(self, weighted: Floats) -> Floats:
-        """Return the fitted values for outcomes that are given times their weights."""
-        return weighted @ self._basis.T @ self._inverse @ self._basis
+def _inverse(chance: WorkingFit, where: Bools) -> Fitted:
+    return ((chance.mean(where) + ~where) ** -1).where(where)

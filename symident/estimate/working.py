@@ -4,6 +4,7 @@ It is the user's family where one is declared. If not, it has a coefficient for 
 causes, and then assumes nothing; or else it is linear in the causes, on the scale of its link.
 """
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ from symident.numerics.derivatives import Formula
 Link = Literal["expit", "Phi", "exp", "identity"]
 """The function that takes a linear predictor to a mean."""
 
+_MOST_QUADRATIC = 8
 _SCALES = {"expit": "the log odds of {} are", "exp": "the log mean of {} is"}
 _LINKS: Mapping[type, Link] = {expit: "expit", Phi: "Phi", sympy.exp: "exp"}
 
@@ -47,6 +49,8 @@ class WorkingModel:
     link : {"expit", "exp", "identity"}
     family : sympy.Expr, optional
         The mean as a formula in the causes and the model's parameters.
+    centre : mapping of str to float, optional
+        If given, a linear model in few columns is quadratic, about these values of them.
 
     Attributes
     ----------
@@ -65,7 +69,9 @@ class WorkingModel:
         causes: Sequence[str],
         link: Link = "expit",
         family: sympy.Expr | None = None,
+        centre: Mapping[str, float] | None = None,
     ) -> None:
+        self._centre = centre
         self.spec, self.subject, self.causes, self.link = spec, subject, tuple(causes), link
         self.is_declared = family is not None
         self.is_saturated = family is None and is_saturated(spec, causes)
@@ -209,10 +215,13 @@ class WorkingModel:
     def _main_effects(self, values: Columns) -> Floats:
         lines: list[Floats | Bools] = []
         for node in (self.spec.nodes[name] for name in self.causes):
-            if node.levels and not node.is_number:
+            if node.levels and (self._centre or not node.is_number):
                 lines += [values[node.name] == k for k in range(1, len(node.levels))]
             else:
-                lines += [values[name] for name in node.components]
+                centre = self._centre
+                lines += [values[x] - centre[x] if centre else values[x] for x in node.components]
+        if self._centre and len(lines) <= _MOST_QUADRATIC:
+            lines += [a * b for a, b in itertools.combinations_with_replacement(lines, 2)]
         return np.array([np.ones(len(values[next(iter(values))])), *lines], float)
 
     @property

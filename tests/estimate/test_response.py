@@ -8,8 +8,10 @@ from scipy import optimize, special
 import symident
 from symident import InputError, Model
 from symident.data.matching import read_sample
-from symident.estimate.response import Response
+from symident.estimate.chances import Chances
 from symident.estimate.rows import Rows
+from symident.estimate.stacked import Stack
+from symident.estimate.working import WorkingModel
 from symident.model.document import from_document
 from tests.estimate.examples import CRISS_CROSS, DATA, ODDS
 
@@ -24,9 +26,10 @@ def test_one_distant_row_is_no_separation(outlier):
     variables = {"X": "continuous", "Y": "continuous"}
     spec = from_document({"graph": "X -> {Y R_Y}", "variables": variables})
     data = {"X": [*x, outlier], "Y": np.where([*seen, outlier > 0], 1.5, np.nan)}
-    fitted = Response(spec, "R_Y", {}).fit(Rows.read(spec, read_sample(spec, data)))
-    assert fitted.gamma == pytest.approx(best.x, abs=1e-4)
-    assert not fitted.notes
+    chances = Chances(spec, Stack(Rows.read(spec, read_sample(spec, data))))
+    fitted = chances.response(WorkingModel(spec, "R_Y", ["X"]), "R_Y", {})
+    assert fitted.block.coefficients == pytest.approx(best.x, abs=1e-4)
+    assert not chances.notes
 
 
 @pytest.mark.parametrize("seed", [160, 263, 485])
