@@ -117,7 +117,8 @@ class Chances:
         fit = model.fit_totals(self.stack, part, whole)
         kept = part.value != 0
         self.record(model)
-        self.overlaps.append(Overlap.of(model.subject, fit, kept))
+        if (fit.used & ~kept).any():
+            self.overlaps.append(Overlap.of(model.subject, fit, kept))
         self._refuse_lost(fit, kept)
         return fit
 
@@ -132,9 +133,15 @@ class Chances:
             which = name_rows(np.sort(rows.numbers[takers]))
             raise InputError(f"No unit can stand for {which}: there is none for {subject}.")
         model = self.sparing(subject, causes, takers, donors)
+        if model.is_saturated:
+            cells = (
+                f" in each cell of {listing(map(quoted, model.causes), 20)}" if model.causes else ""
+            )
+            model.description = f"the odds of {subject} are one number{cells}"
         fit = model.fit_totals(self.stack, above, above + below)
         self.record(model)
-        self.overlaps.append(Overlap.of(subject, fit, donors, of_rest=True))
+        if not (takers & donors).any():  # Else the fitted chance is not that of a unit.
+            self.overlaps.append(Overlap.of(subject, fit, donors, of_rest=True))
         self._refuse_lost(fit, donors)
         return fit.odds(where)
 

@@ -33,9 +33,10 @@ _HEAVY, _LARGEST_SHARE = 8, 0.08
 _SAFE_SHARE, _MOST_GROWTH = 0.045, 3
 """Past this share the addition grows in proportion to it, up to so many times."""
 _STAND_INS = 10
+_MOST_NOTES = 3
 _MOST_LEVERAGE = 0.75
-_SMALL_CHANCE = 0.05
-"""Overlap is reported below this."""
+_SMALL_CHANCE, _NOTABLE_SHARE = 0.05, 0.005
+"""Overlap is reported if this share of the units has a chance below the first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,11 @@ class Overlap:
     @property
     def least(self) -> float:
         return float(self.chance[self.used].min())
+
+    @property
+    def is_poor(self) -> bool:
+        shares = self.rows.shares * self.used
+        return bool(shares @ (self.chance < _SMALL_CHANCE) >= _NOTABLE_SHARE * shares.sum())
 
     @property
     def text(self) -> str:
@@ -138,11 +144,10 @@ def allowance(tails: list[Tail], size: int) -> Floats:
 
 def notes(tails: list[Tail]) -> Iterator[str]:
     """Yield what the reader should know of the fitted chances."""
-    worst = min((tail.overlap for tail in tails), key=lambda each: each.least, default=None)
-    if worst and worst.least < _SMALL_CHANCE:
-        yield worst.text
+    poor = [tail.overlap for tail in tails if tail.overlap.is_poor]
+    yield from (each.text for each in sorted(poor, key=lambda each: each.least)[:_MOST_NOTES])
     tail = max(tails, key=lambda tail: (tail.is_too_heavy, tail.units), default=None)
-    if tail is None or tail.units <= _HEAVY:
+    if tail is None or tail.units <= _HEAVY or tail.share < _NOTABLE_SHARE:
         return
     effect = "The standard errors are enlarged to allow for such units."
     if tail.is_too_heavy:

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from symident.errors import InputError, UnjustifiedError, did_you_mean
-from symident.estimate import constraints, justification, mle
+from symident.estimate import constraints, justification, mle, precheck, weighting_known
 from symident.estimate.derived import ROUTES, Derived
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
@@ -141,13 +141,15 @@ def _falls_short(spec: Spec, method: str, queries: Sequence[Query], seconds: flo
         except InputError:
             return True
         return False
+    if method == "means" and weighting_known.laws(spec):
+        return not all(precheck.result(spec, query, seconds).settled for query in queries)
     estimator = weighted(spec, method, queries, seconds)
     if isinstance(estimator, Regression) and not estimator.uses_model and spec.parameters:
         return any(query.keyword == "parameters" for query in queries)
     for label in estimator.numbers:
         if question := estimator.unproved(label):
-            precheck = Precheck(question, seconds)
-            if precheck.objection(precheck.read(label)):
+            verdicts = Precheck(question, seconds)
+            if verdicts.objection(verdicts.read(label)):
                 return True
     return False
 

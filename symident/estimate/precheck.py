@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from symident import budget
 from symident.certificates.arguments import BySteps
 from symident.errors import InputError, LimitError
-from symident.estimate import coefficients, knowns
+from symident.estimate import coefficients, knowns, weighting_known
 from symident.identify import planner
 from symident.law.quadrature.joint import numeric
 from symident.model.expressions import Mediated, Parameter, leaves
@@ -160,9 +160,14 @@ def derivation(spec: Spec, query: Query, seconds: float) -> Result:
     """Return a query's result in the model without its families, if that identifies it too.
 
     That model is the larger, so its steps hold. A family then only replaces a working model.
+    So is the model in which a law that is set to numbers is known at any value.
     """
     declared = result(spec, query, seconds)
     is_plain = declared.certificate and isinstance(declared.certificate.argument, BySteps)
+    if not is_plain and (larger := weighting_known.unvalued(spec)):
+        found = derivation(larger, resolve(larger, query), seconds)
+        if found.verdict == Verdict.IDENTIFIED and found.steps:
+            return found
     if is_plain or not spec.distributions or spec.is_cut_off or spec.has_other_zeros:
         return declared
     plain = spec.without_families()

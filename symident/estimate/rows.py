@@ -19,6 +19,7 @@ MAX_SATURATED = 400
 RANK = 1e-13
 """An eigenvalue of an information matrix with unit diagonal counts as zero below this."""
 
+_PIECE = 8_192
 _LARGEST = 1e30
 _FARTHEST = 1e5
 """The most standard deviations that a column may lie from 0 before its slope is lost."""
@@ -78,6 +79,12 @@ def is_saturated(spec: Spec, names: Iterable[str]) -> bool:
 def working_terms(spec: Spec, names: Sequence[str]) -> str:
     """Return a regression's right side: every interaction of finite variables, or main effects."""
     return (" * " if is_saturated(spec, names) else " + ").join(map(quoted, names)) or "1"
+
+
+def products(left: Floats, terms: Floats, right: Floats) -> Floats:
+    """Return the sum over rows of term * left * right', in pieces that fit in the cache."""
+    pieces = (slice(k, k + _PIECE) for k in range(0, len(terms), _PIECE))
+    return np.asarray(sum((left[:, k] * terms[k]) @ right[:, k].T for k in pieces))
 
 
 def inverse(information: Floats) -> tuple[Floats, Bools]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from symident.estimate.rows import RANK, inverse
+from symident.estimate.rows import RANK, inverse, products
 from symident.numerics.arrays import Bools, Floats
 from symident.numerics.functions import FUNCTIONS
 from symident.numerics.newton import damped_newton
@@ -42,9 +42,10 @@ def solve(index: Index, link: str, totals: Floats, mass: Floats, start: Floats) 
             top = damped_newton(top, search.is_solved, search.higher, _STEPS)[0]
         if top is None or search.has_failed(top):
             return None
-        factor = np.ones(1)
+        factor: Floats = np.ones(1)
         if link == "Phi":
-            factor = sum(FUNCTIONS["log_Phi"].derivative(x * top.predictor) for x in (1, -1))
+            slope = FUNCTIONS["log_Phi"].derivative
+            factor = slope(top.predictor) + slope(-top.predictor)
     free = np.zeros((0, len(start))) if top.determined.all() else _null_space(top.design)
     return Maximum(top.coefficients, free, search.separated(top), factor)
 
@@ -78,7 +79,7 @@ class _Scoring:
         """Return None where the formula overflows."""
         predictor, design = self.index(coefficients)
         residual, curvature = self._derivatives(predictor)
-        information = (design * (self.mass * curvature)) @ design.T
+        information = products(design, self.mass * curvature, design)
         score = design @ (self.mass * residual)
         if not np.isfinite(information).all() or not np.isfinite(score).all():
             return None
@@ -117,8 +118,10 @@ class _Scoring:
         """Rows are separated if they still move, or went where the other rows do not lead."""
         moves = top.moves / self.scale
         if self.is_chance and not top.determined.all():
-            products = (top.design * (np.abs(top.residual) > 1e-3)) @ top.design.T
-            kept = inverse(products)[0] @ products @ top.coefficients
+            uncertain = products(
+                top.design, (np.abs(top.residual) > 1e-3).astype(float), top.design
+            )
+            kept = inverse(uncertain)[0] @ uncertain @ top.coefficients
             lost = (top.coefficients - kept) @ top.design
             moves = np.where(np.abs(lost) > 1, lost, moves)
         return np.abs(moves) > _MOVING
@@ -147,9 +150,9 @@ class _Scoring:
 
 
 def _null_space(design: Floats) -> Floats:
-    products = design @ design.T
-    scale = np.sqrt(np.diag(products))
+    squares = design @ design.T
+    scale = np.sqrt(np.diag(squares))
     scale[scale == 0] = 1
-    values, vectors = np.linalg.eigh(products / np.outer(scale, scale))
+    values, vectors = np.linalg.eigh(squares / np.outer(scale, scale))
     free = vectors[:, values <= RANK].T
     return np.where(np.abs(free) > 1e-7, free, 0) / scale

@@ -16,14 +16,14 @@ coefficients and a side for the rows (Stefanski and Boos 2002).
 (3.0, 0.875)
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from symident.estimate.rows import Rows
+from symident.estimate.rows import Rows, products
 from symident.numerics import jets
 from symident.numerics.arrays import Bools, Floats
 from symident.numerics.jets import Jet
@@ -41,14 +41,14 @@ class Block:
     """Coefficients that are fitted together."""
 
     coefficients: Floats
-    equations: list["Equations"] = field(default_factory=list)
+    equations: list["Equations | Scores"] = field(default_factory=list)
     """The sum of these has a line for each coefficient, and is 0 at the coefficients."""
 
     def predict(self, design: Design) -> "Fitted":
         """Return the linear predictor. `design` has a column for each row, or one for all."""
         return self.value(self.coefficients @ design, design)
 
-    def value(self, value: Floats, gradient: Design) -> "Fitted":
+    def value(self, value: Floats, gradient: "Design | Callable[[], Design]") -> "Fitted":
         """Return any function of the coefficients, from its value and gradient in each row."""
         return Fitted(Jet(value, {Predictor(self, gradient): np.ones(1)}))
 
@@ -61,7 +61,12 @@ class Predictor:
     """A number in each row, through which alone a block's coefficients act there."""
 
     block: Block
-    gradient: Design
+    source: "Design | Callable[[], Design]"
+    """The gradient, or how to make it again if it is too large to keep."""
+
+    @property
+    def gradient(self) -> Design:
+        return self.source() if callable(self.source) else self.source
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,13 +135,24 @@ class Equations(NamedTuple):
     """It is 0, and not NaN, in the rows that take no part."""
 
 
+class Scores(NamedTuple):
+    """Equations whose instruments are a predictor's gradient, as in a regression."""
+
+    predictor: Predictor
+    residual: Fitted
+
+    @property
+    def instruments(self) -> Design:
+        return self.predictor.gradient
+
+
 class Stack:
     """The blocks that have been fitted to some rows, in order."""
 
     def __init__(self, rows: Rows) -> None:
         self.rows, self.blocks = rows, list[Block]()
 
-    def add(self, block: Block, *equations: Equations) -> None:
+    def add(self, block: Block, *equations: Equations | Scores) -> None:
         """Record a block, with the equations that its coefficients solve."""
         block.equations.extend(equations)
         self.blocks.append(block)
@@ -179,10 +195,11 @@ class Stack:
         for block in reversed(self.blocks):
             if not pulls[block].any():
                 continue
-            derivative = np.sum([self.derivative(each, block) for each in block.equations], axis=0)
+            equations = [Equations(each.instruments, each.residual) for each in block.equations]
+            derivative = np.sum([self.derivative(each, block) for each in equations], axis=0)
             multipliers, is_outside = _solved(derivative, -pulls[block])
             is_open |= is_outside
-            for instruments, residual in block.equations:
+            for instruments, residual in equations:
                 reach = multipliers @ instruments
                 influence += reach * residual.value
                 for predictor, slope in residual.jet.gradient.items():
@@ -199,23 +216,26 @@ class Stack:
 def _summed(left: Design, terms: Floats, right: Design) -> Floats:
     """Return the sum over rows of term * left * right', where a side may have one column."""
     if len(terms) == 1:  # With one row, a sparse side has one column too.
-        left, right = (x.toarray() if sparse.issparse(x) else x for x in (left, right))
+        left, right = (sparse.csr_array(side).toarray() for side in (left, right))
     if left.shape[1] == 1 and right.shape[1] == 1:
-        return np.outer(left, right) * terms.sum()
+        return np.outer(left, right) * float(terms.sum())
     if right.shape[1] == 1:
         return np.outer(left @ terms, right)
     if left.shape[1] == 1:
         return np.outer(left, right @ terms)
-    if sparse.issparse(left) and not sparse.issparse(right):
+    if isinstance(right, np.ndarray):
+        if isinstance(left, np.ndarray):
+            return products(left, terms, right)
         return np.asarray(left @ (right * terms).T)
-    total = (left * terms) @ right.T
-    return np.asarray(total.toarray() if sparse.issparse(total) else total)
+    if isinstance(left, np.ndarray):
+        return _summed(right, terms, left).T
+    return np.asarray(sparse.csr_array((left * terms) @ right.T).toarray())
 
 
 def _solved(derivative: Floats, pulls: Floats) -> tuple[Floats, Bools]:
     """Solve x @ derivative = pulls, and mark the lines of `pulls` that have no solution."""
     if not np.isfinite(derivative).all():
-        return np.zeros_like(pulls), pulls.any(axis=1)
+        return np.zeros_like(pulls), np.asarray(pulls.any(axis=1))
     lines = np.linalg.norm(derivative, axis=1, keepdims=True)
     lines[lines == 0] = 1
     columns = np.linalg.norm(derivative / lines, axis=0)

@@ -123,7 +123,8 @@ class Terms(Route):
             return self._regressed(stack, term, weights(law), assumptions)
 
         numbers = {label: functionals.fitted(expr, value) for label, expr in self.numbers.items()}
-        if unused := self._unused():
+        used = {text for weighting in found for text in weighting.statements}
+        if unused := [text for text in self._unused() if text not in used]:
             text = self.asked.query.text
             notes.append(f"The estimate of {text} makes no use of {listing(unused)}.")
         answer = Answer(numbers, notes, assumptions=assumptions, weights=list(found.values()))

@@ -17,7 +17,7 @@ from symident.certificates.arguments import BySteps, WithoutSamples
 from symident.certificates.steps import Step
 from symident.data.table import name_rows
 from symident.errors import InputError, UnjustifiedError
-from symident.estimate import heavy_weights, weighting_formulas, weighting_patterns
+from symident.estimate import heavy_weights, weighting_formulas, weighting_known, weighting_patterns
 from symident.estimate.chances import Chances
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.weighting_formulas import Levels, Measure, Recipe
@@ -78,6 +78,8 @@ class Weighting:
         self.sample: dict[str, int] = {}
         """The one sample that the formula reads, if there are several."""
         self.notes: list[str] = []
+        self.statements: list[str] = []
+        """The known values that the weights use."""
         argument = result.certificate.argument if result.certificate else None
         if isinstance(argument, WithoutSamples):
             spec, argument = self._in_one_sample(spec), argument.argument
@@ -156,10 +158,16 @@ class Weighting:
                 self._patterns(nodes, partial(weighting_patterns.when_at_random, nodes))
             case steps.ByPattern():
                 self._borrowed(step)
+            case steps.Known(nodes):
+                law = weighting_known.laws(self.spec).get(nodes)
+                if law is None:
+                    raise UnjustifiedError(
+                        f"it needs each cell of {probability(map(quoted, nodes))} as a number"
+                    )
+                self.add_law(nodes, (), partial(weighting_known.weights, law))
+                self.statements += law.statements
             case steps.Deduced() | steps.Identity():
                 pass  # Neither finds a law of what is seen.
-            case steps.Known():
-                raise UnjustifiedError("the formula uses a known law")
             case steps.Algebraic() | steps.KeptOdds():
                 raise UnjustifiedError("a step of the formula has no weighting form")
             case _:

@@ -87,7 +87,8 @@ def measure(
     def read(expr: Expr) -> _Product:
         match expr:
             case Term():
-                return _Product(*([each] for each in law(expr)))
+                whole, given = law(expr)
+                return _Product([whole], [given])
             case Apply("*", factors):
                 product = _Product()
                 for factor in factors:
@@ -151,7 +152,7 @@ def _scaled(spec: Spec, law: Measure, ratio: _Ratio, weights: "Weights") -> Fitt
     rows = own.value != 0
     if above.among.items() < below.among.items():
         if chance := _chance(spec, below, above, weights, rows):
-            return own / (chance + ~rows)
+            return own / (chance + Fitted.of(~rows))
     elif below.among.items() < above.among.items():
         if chance := _chance(spec, above, below, weights, rows):
             return own * chance
@@ -160,7 +161,7 @@ def _scaled(spec: Spec, law: Measure, ratio: _Ratio, weights: "Weights") -> Fitt
     sides = (_event(spec, each.among) for each in ratio)
     causes = spec.ordered(above.nodes)
     return own * weights.odds(
-        " against ".join(sides), causes, *(x.on(weights) for x in ratio), rows
+        " against ".join(sides), causes, above.on(weights), below.on(weights), rows
     )
 
 
@@ -181,7 +182,7 @@ def _chance(
         return chance
     model = WorkingModel(spec, _event(spec, further), causes)
     if are_seen and not part.weights and len(further) == 1:
-        model = _response(spec, *further, causes, at)
+        model = _response(spec, min(further), causes, at)
     if not model.is_declared:
         weights.pass_over(name for name in further if name in spec.indicators)
     if model.is_saturated or not part.on(weights).value.any():
@@ -203,7 +204,9 @@ def _response(spec: Spec, name: str, causes: Names, at: Levels) -> WorkingModel:
 
 
 def _event(spec: Spec, levels: Levels) -> str:
-    return listing([spec.term(name, levels[name]) for name in spec.ordered(levels)], 20) or "all"
+    return (
+        listing([spec.term(name, levels[name]) for name in spec.ordered(levels)], 20) or "all units"
+    )
 
 
 def _unjustified() -> UnjustifiedError:

@@ -179,4 +179,4 @@ def _shown(spec: Spec, nodes: Names, at: Pins) -> Names:
 
 
 def _event(spec: Spec, at: Pins) -> str:
-    return f"({', '.join(spec.term(*pin) for pin in at)})" if at else "all"
+    return f"({', '.join(spec.term(*pin) for pin in at)})" if at else "all units"

@@ -21,7 +21,7 @@ from symident.errors import InputError
 from symident.estimate import scoring
 from symident.estimate.rows import Rows, is_saturated
 from symident.estimate.space import known_values, space
-from symident.estimate.stacked import Block, Design, Equations, Fitted, Operand, Stack
+from symident.estimate.stacked import Block, Design, Fitted, Operand, Predictor, Scores, Stack
 from symident.law.quadrature.joint import numeric
 from symident.model.functions import Phi, complement, expit, logit, symbol
 from symident.model.names import listing, quoted
@@ -33,6 +33,8 @@ Link = Literal["expit", "Phi", "exp", "identity"]
 """The function that takes a linear predictor to a mean."""
 
 _MOST_QUADRATIC = 8
+_MOST_KEPT = 200_000
+"""With more rows than this, a design is made again each time that it is needed."""
 _SCALES = {"expit": "the log odds of {} are", "exp": "the log mean of {} is"}
 _LINKS: Mapping[type, Link] = {expit: "expit", Phi: "Phi", sympy.exp: "exp"}
 
@@ -145,36 +147,39 @@ class WorkingModel:
     def fit_totals(self, stack: Stack, totals: Fitted, weights: Fitted) -> "WorkingFit":
         """Do as `fit` does, given each row's outcome times its weight."""
         rows = stack.rows
-        sums, mass = rows.shares * totals.value, rows.shares * weights.value
-        used = (mass != 0) | (sums != 0)
+        used = np.broadcast_to((weights.value != 0) | (totals.value != 0), len(rows))
+        used = used & (rows.shares != 0)
+        sums, mass = ((rows.shares * each.value)[used] for each in (totals, weights))
         if not mass.any():
             raise InputError(f"No row is left from which to fit {self.subject}.")
-        values, y, mass = self.columns(rows, used), sums[used], mass[used]
+        solve = self._in_cells if self.is_saturated else self._by_scoring
+        top = solve(self.columns(rows, used), sums, mass)
         separated = np.zeros(len(rows), bool)
-        if self.is_saturated:
-            cells, count = self._cells(values, len(y)), self._cell_count
-            sizes = np.bincount(cells, mass, count)
-            means = np.bincount(cells, y, count) / np.where(sizes, sizes, 1)
-            fit = WorkingFit(self, rows, Block(means), np.eye(count)[sizes == 0], used, separated)
-            if self.link == "expit":
-                separated[used] = np.abs(means[cells] - 0.5) > 0.5 - 1e-12
-        else:
-            top = scoring.solve(
-                self._index(values, len(y)), self.link, y, mass, self._start(values)
-            )
-            if top is None:
-                raise InputError(
-                    f"The {'family' if self.is_declared else 'regression'} of {self.subject} could "
-                    "not be fitted: its formula overflows at these data, or has no maximum. "
-                    f"Rescale {listing(self.causes)}, or simplify the formula."
-                )
-            fit = WorkingFit(self, rows, Block(top.coefficients), top.open, used, separated)
-            separated[used] = top.separated
+        separated[used] = top.separated
+        fit = WorkingFit(self, rows, Block(top.coefficients), top.open, used, separated)
         residual = totals - weights * fit.mean()
         if self.link == "Phi":
             residual *= _spread(top.factor, used)
-        stack.add(fit.block, Equations(fit.design, residual))
+        stack.add(fit.block, Scores(fit.predictor, residual))
         return fit
+
+    def _in_cells(self, values: Columns, sums: Floats, mass: Floats) -> scoring.Maximum:
+        cells, count = self._cells(values, len(sums)), self._cell_count
+        sizes = np.bincount(cells, mass, count)
+        means = np.bincount(cells, sums, count) / np.where(sizes, sizes, 1)
+        is_certain = (np.abs(means - 0.5) > 0.5 - 1e-12) & (self.link == "expit")
+        return scoring.Maximum(means, np.eye(count)[sizes == 0], is_certain[cells], np.ones(1))
+
+    def _by_scoring(self, values: Columns, sums: Floats, mass: Floats) -> scoring.Maximum:
+        index, start = self._index(values, len(sums)), self._start(values)
+        top = scoring.solve(index, self.link, sums, mass, start)
+        if top is None:
+            raise InputError(
+                f"The {'family' if self.is_declared else 'regression'} of {self.subject} could "
+                "not be fitted: its formula overflows at these data, or has no maximum. "
+                f"Rescale {listing(self.causes)}, or simplify the formula."
+            )
+        return top
 
     def columns(self, rows: Rows, where: Bools) -> dict[str, Floats]:
         """Return the causes in some rows."""
@@ -264,9 +269,10 @@ class WorkingFit:
     """Those of them whose outcome it predicts with certainty."""
 
     @property
-    def design(self) -> Design:
-        """The gradient of the predictor, with zeros in the rows that were not used."""
-        return self._own[1]
+    def predictor(self) -> Predictor:
+        """Its gradient is the design, with zeros in the rows that were not used."""
+        predictor: Predictor = next(iter(self._own_predictor.jet.gradient))
+        return predictor
 
     def mean(self, where: Bools | None = None, at: Mapping[str, float] | None = None) -> Fitted:
         """Return the fitted mean in some rows, by default those used, and 0 in the others.
@@ -301,14 +307,15 @@ class WorkingFit:
         chance = self.mean(where)
         return chance / (1 - chance)
 
-    @cached_property
     def _own(self) -> tuple[Floats, Design]:
         values = self.model.columns(self.rows, self.used)
         return self.model.index(self.block.coefficients, values, self.used)
 
     @cached_property
     def _own_predictor(self) -> Fitted:
-        return self.block.value(*self._own)
+        if self.used.size > _MOST_KEPT:
+            return self.block.value(self._own()[0], lambda: self._own()[1])
+        return self.block.value(*self._own())
 
     def _predictor(self, where: Bools, at: Mapping[str, float]) -> Fitted:
         if not at and not (where & ~self.used).any():
