@@ -31,6 +31,7 @@ _ROUNDS = 7
 """How often an end is sought again with the critical value that the last one called for."""
 _MOST_DF = 8
 """The degrees of freedom with which the first search is made, if the table has as many."""
+_CLUMPING = 2
 _FLOOR, _EDGE, _RANK, _PRECISION = 1e-3, 1e-7, 1e-6, 1e-6
 
 
@@ -169,21 +170,25 @@ class Region:
     def _design_effect(self, law: Floats, normals: Floats) -> float:
         """Return the effect along the move to a law, or the mean over all directions if greater.
 
-        What the move adds to a cell counts as further units, so an empty cell has the effect 1.
+        What the move adds to a cell counts as further units, so an empty cell has an effect too.
+        Few clusters understate the effect of a rare event, so there those units count for more.
         """
         if self.tally.is_multinomial:
             return 1.0
         cells = self.cube.observed(law)
         move = (cells - self._fitted) / np.maximum(cells, 1e-12) * self._sizes
         added = np.maximum(cells - self._shares, 0)
-        effects = []
+        survey, effects = self.tally.sample.survey, []
+        is_clustered = survey and survey.is_clustered
         for scores in (move, *normals):
             spread = np.zeros(len(cells))
             for block in (block for block in self._blocks if self._sizes[block].any()):
                 centred = scores[block] - self._shares[block] @ scores[block]
                 spread[block] = centred**2 / self._sizes[block]
             plain, further = self._shares @ spread, added @ spread + 1e-9
-            effects.append((self.tally.variance(scores[self._held]) + further) / (plain + further))
+            variance = self.tally.variance(scores[self._held])
+            each = _CLUMPING * max(variance / (plain + 1e-9), 1) if is_clustered else 1
+            effects.append((variance + each * further) / (plain + further))
         return max(float(effects[0]), float(np.mean(effects)))
 
 

@@ -66,7 +66,9 @@ def _interval(region: "Region", feasible: FeasibleSet, layer: int, number: Numbe
     found = (law for ends in by_case for end in ends for law in (end.law, end.enclosing))
     laws = [law[1] for law in found if law and law[0] is cube] or feasible.points
     fibre, ends = feasible.fibre, []
-    is_plain = len(fibre.target.cells) == len(cube.cells) and not feasible.program.products
+    # Products and empty cells can each give the search several local ends.
+    has_gaps = len(fibre.target.cells) < len(cube.cells)
+    restarts = _RESTARTS if feasible.program.products else int(has_gaps or not laws)
     limits = evident_limits(estimand.expressions[-1])
     for sign, bound, limit in zip(SIGNS, (span.lower, -span.upper), limits, strict=True):
         if bound <= limit:
@@ -74,8 +76,7 @@ def _interval(region: "Region", feasible: FeasibleSet, layer: int, number: Numbe
             continue
         values = np.nan_to_num([sign * quantity.value(law) for law in laws], nan=math.inf)
         starts = [laws[k] for k in np.argsort(values)[: len(by_case)]]
-        if not is_plain or not starts:  # The search may have several local ends.
-            starts += [fibre.start(rng, not attempt) for attempt in range(_RESTARTS)]
+        starts += [fibre.start(rng, not attempt) for attempt in range(restarts)]
         least = region.least(quantity, sign, starts)
         if least is None:
             return None
