@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from symident.data.sample import Sample
+from symident.data.survey import sandwich
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from symident.law.quadrature.likelihood import Units
 
 
 class Pieces(NamedTuple):
@@ -91,16 +88,9 @@ class Tally:
     def df(self) -> float:
         return self.sample.survey.df if self.sample.survey else np.inf
 
-    @cached_property
-    def _units(self) -> "Units":
-        """The rows, whose shares add up to 1 in each block."""
-        from symident.law.quadrature.likelihood import Units  # It loads sympy.
-
-        rows = self.sample
-        return Units({}, self._row_shares, self._squares, rows.counts, rows.rows, True, rows.survey)
-
     def variance(self, scores: Floats) -> float:
         """Return the variance under the design of the sum of each cell's share times its score."""
         centred = scores - np.bincount(self.blocks, self.shares * scores)[self.blocks]
         influence = np.bincount(self._pieces.rows, centred[self._which] * self._pieces.parts)
-        return float(self._units.covariance(influence.astype(float)[None])[0, 0])
+        design = self._row_shares, self._squares, self.sample.survey
+        return float(sandwich(influence.astype(float)[None], *design)[0, 0])

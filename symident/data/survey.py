@@ -117,3 +117,11 @@ class Survey:
             drawn[own] = rng.multinomial(int(size) - 1, self.copies[own] / size) * size / (size - 1)
         factors = drawn[self.psus] / self.copies[self.psus]
         return np.bincount(self.rows, factors * self.parts).astype(float)
+
+
+def sandwich(influence: Floats, shares: Floats, squares: Floats, survey: Survey | None) -> Floats:
+    """Return the covariance of some means, from the influence of one unit of each row."""
+    if survey is None:
+        return (influence * squares) @ influence.T
+    deviations = survey.deviations(influence * shares)
+    return deviations @ deviations.T

@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 
 from symident.data.sample import Sample
-from symident.data.survey import Survey
+from symident.data.survey import Survey, sandwich
 from symident.law.quadrature import designs
 from symident.law.quadrature.completions import Completions, distinct
 from symident.law.quadrature.joint import QuadratureLaw
@@ -72,10 +72,7 @@ class Units:
 
     def covariance(self, influence: Floats) -> Floats:
         """Return the sandwich from influences, which have a column for one unit of each row."""
-        if self.survey is None:
-            return (influence * self.squares) @ influence.T
-        deviations = self.survey.deviations(influence * self.shares)
-        return deviations @ deviations.T
+        return sandwich(influence, self.shares, self.squares, self.survey)
 
     @property
     def df(self) -> float:
