@@ -11,6 +11,7 @@ from symident.errors import UnjustifiedError
 from symident.estimate import heavy_weights, justification, roots
 from symident.estimate.effects import Effects
 from symident.estimate.estimates import Estimate, Estimates
+from symident.estimate.functionals import parts_of
 from symident.estimate.gmm import NoRootError
 from symident.estimate.moment_routes import Calibrated, Mechanism
 from symident.estimate.observational import CompleteCases, Observational
@@ -20,7 +21,9 @@ from symident.estimate.rows import Rows
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.weighted import Weighted
 from symident.model.constructs import Construct, in_words, used
+from symident.model.names import listing
 from symident.model.queries import Query
+from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import Verdict
@@ -40,7 +43,12 @@ class Derived(Weighted):
     ) -> None:
         super().__init__(spec)
         self.method = method
-        self.routes = [_route(Asked(spec, query, method, seconds)) for query in queries]
+        self.routes: list[Route] = []
+        for query in queries:
+            parts = [read_query(spec, text) for text in parts_of(spec, query)]
+            self.routes += [_route(Asked(spec, each, method, seconds)) for each in parts or [query]]
+            if parts:
+                self.notes.append(f"{query.text} is described by {listing(x.text for x in parts)}.")
         for route in self.routes:
             self.numbers |= route.numbers
             self.assumptions += route.assumptions

@@ -16,6 +16,7 @@ from symident.law.quadrature.expectations import cells, floats
 from symident.model.arguments import components
 from symident.model.expressions import Apply, Expr, Parameter, conditional_of, interpret, leaves
 from symident.model.functions import indicator, symbol
+from symident.model.names import probability, quoted
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.model.symbolic import as_sympy
@@ -90,6 +91,36 @@ def regression_of(spec: Spec, query: Query) -> tuple[str, tuple[str, ...]] | Non
         return None
     is_plain = tree.children[1].children[0].data == "name" or spec.nodes[outcomes[0]].levels
     return (outcomes[0], given) if is_plain else None
+
+
+def parts_of(spec: Spec, query: Query) -> list[str]:
+    """Return queries that describe a conditional law which is no list of numbers, if it has any.
+
+    They are a chain of regressions. Under an intervention, they are each variable's mean or table.
+    """
+    syntax = query.syntax
+    if not query.is_outline or not syntax or syntax.tree.data != "call":
+        return []
+    head, *sides = syntax.tree.children
+    if head != "P" or len(sides) != 2 or any(x.data != "name" for x in sides[0].children):
+        return []
+    given, *typed = (
+        syntax.text[x.meta.start_pos : x.meta.end_pos] for x in (sides[1], *sides[0].children)
+    )
+    names = [name for name in spec.variables if {name, quoted(name)}.intersection(typed)]
+    if len(names) < len(typed):
+        return []
+    if query.is_causal:
+        return [
+            f"P({quoted(name)} | {given})"
+            if spec.nodes[name].levels
+            else f"E[{quoted(name)} | {given}]"
+            for name in names
+        ]
+    chain = [
+        probability([quoted(x)], [given, *map(quoted, names[:k])]) for k, x in enumerate(names)
+    ]
+    return chain if names[1:] else []
 
 
 class _Value(NamedTuple, Generic[T]):

@@ -13,7 +13,7 @@ from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
 from symident.estimate.means import MeanEquations
 from symident.estimate.pairwise import Pairwise
-from symident.estimate.precheck import Precheck
+from symident.estimate.precheck import Precheck, result
 from symident.estimate.regression import Regression
 from symident.estimate.weighted import Weighted
 from symident.law.base import totals_in
@@ -23,6 +23,7 @@ from symident.model.constructs import Construct, in_words, used
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.spec import Spec
+from symident.results import Verdict
 
 WEIGHTED: Mapping[str, Callable[[Spec, Sequence[Query]], Weighted]] = {
     "pairwise": Pairwise,
@@ -156,10 +157,13 @@ def _falls_short(spec: Spec, method: str, queries: Sequence[Query], seconds: flo
 
 def why_none(spec: Spec, queries: Sequence[Query], seconds: float) -> str:
     """Say why `default` finds no method."""
-    return (
-        f"There is no likelihood: {no_likelihood(spec)}. Nor do weights apply: "
-        f"{_reason(spec, 'ipw', queries, seconds)}. Declare any levels or families that are known."
-    )
+    weights, moments = (_reason(spec, method, queries, seconds) for method in ("ipw", "gmm"))
+    lines = [f"There is no likelihood: {no_likelihood(spec)}.", f"Weights fail: {weights}."]
+    if moments != weights:
+        lines.append(f"So do moment equations: {moments}.")
+    if any(result(spec, query, seconds).verdict == Verdict.UNDECIDED for query in queries):
+        lines.insert(0, "It is not known to be identified.")
+    return " ".join([*lines, "Declare any levels or families that are known."])
 
 
 def valid(spec: Spec, queries: Sequence[Query]) -> str | None:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from symident.conditions import assumptions
 from symident.errors import UnjustifiedError
 from symident.estimate import functionals
 from symident.estimate.route import Asked
@@ -89,7 +90,9 @@ class Observational(Terms):
         result = self.asked.derive(read_query(self.spec, law.text))
         if result.verdict == Verdict.NOT_IDENTIFIED:
             raise UnjustifiedError(f"it would need {law.text}, which is not identified")
-        return self._take(law, self.weighting(result))
+        self._take(law, self.weighting(result))
+        self.assumptions += [each.text for each in assumptions(result.typed_conditions)]
+        return None
 
     def _take(self, law: Law, weighting: Weighting) -> None:
         weighting.law_within(*law)

@@ -9,11 +9,12 @@ import numpy as np
 from symident.conditions import assumptions
 from symident.data.missingness import patterns
 from symident.data.sample import Sample
-from symident.errors import UnjustifiedError
+from symident.errors import InputError, UnjustifiedError
 from symident.estimate import bootstrap, knowns, methods, mle
 from symident.estimate.derived import ROUTES
 from symident.estimate.estimates import Estimate, Estimates, OtherSolution
 from symident.estimate.fits import Fit, combined
+from symident.estimate.functionals import regression_of
 from symident.estimate.justification import without_idle_latents, without_mechanism
 from symident.estimate.precheck import Precheck, not_identified, read_question
 from symident.estimate.space import known_values
@@ -76,6 +77,7 @@ class Procedure:
         self.queries = list(dict.fromkeys(map(self.precheck.read, texts)))
         if self.method and self.method in methods.WEIGHTED and not settings.explicit:
             self._narrow(self.method)
+        _refuse_shared_names(self.spec, self.queries)
         self.keywords = {query.text: query.keyword for query in self.queries if query.keyword}
         if self.method is None:
             self._choose()
@@ -335,6 +337,18 @@ class Procedure:
 
 def _with_design(errors: str, sample: Sample) -> str:
     return f"{errors}; by the design, {sample.survey.text}" if errors and sample.survey else errors
+
+
+def _refuse_shared_names(spec: Spec, queries: Sequence[Query]) -> None:
+    """A regression's coefficients are named after its outcome alone."""
+    causes: dict[str, tuple[str, ...]] = {}
+    for query in (query for query in queries if query.is_outline and not query.is_causal):
+        law = regression_of(spec, query)
+        if law and law[0] not in spec.distributions and causes.setdefault(*law) != law[1]:
+            raise InputError(
+                f"Two regressions of {law[0]} would have coefficients of the same names. Fit one "
+                "at a time."
+            )
 
 
 def _listed(queries: Sequence[Query]) -> str:
