@@ -14,6 +14,7 @@ from functools import cache
 from zlib import crc32
 
 import numpy as np
+import random_graphs
 from common import table
 from scipy.special import expit
 
@@ -129,7 +130,9 @@ def job_corps():
 PAPER, LINE = {ODDS: 0.9 / 8.19}, {"alpha": -1.4, "beta": 0.9}
 CLUSTERS, STRATA = {"cluster": "cluster"}, {"strata": "strata", "weights": "w"}
 INCOME = {"alpha": 0.35, "beta": 0.905, ODDS: 0.905 / 0.073}
+RANDOM = {"a new random graph, binary": True, "a new random graph, continuous": False}
 DESIGNS = [
+    *(Design(model, "ipw", 2_000, {"a mean, less its truth": 0}) for model in RANDOM),
     Design("criss-cross-simulation", "pairwise", 1_000, PAPER),
     Design("criss-cross-simulation-misspecified", "pairwise", 1_000, PAPER, repeats=4),
     Design("income-simulated", "pairwise", 1_000, {ODDS: INCOME[ODDS]}),
@@ -189,6 +192,8 @@ DESIGNS = [
 def prepared(number):
     """Return a function from a seed to a design's estimates."""
     design = DESIGNS[number]
+    if design.model in RANDOM:
+        return lambda seed: random_graphs.errors(seed, RANDOM[design.model], design.size)
     model = (
         symident.Model(**MODELS[design.model])
         if design.model in MODELS
