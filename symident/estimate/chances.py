@@ -21,6 +21,8 @@ from symident.numerics.arrays import Bools
 
 T = TypeVar("T")
 
+_FEWEST_IN_CELLS, _FEW_CELLS = 15, 8
+"""Many cells need this many units each on average, or the sandwich misses their spread."""
 _FEWEST = 3
 """Odds have slopes only if the smaller side has this many units for each."""
 
@@ -43,6 +45,9 @@ class Chances:
     overlaps : list of Overlap
         How well the units that each one weights stand for the rest.
     """
+
+    may_pool = False
+    """Whether a saturated model gives way to a linear one where its cells are too thin."""
 
     def __init__(self, spec: Spec, stack: Stack, sample: Mapping[str, int] | None = None) -> None:
         """If only some rows may be read, they are those at the levels in `sample`."""
@@ -95,6 +100,7 @@ class Chances:
             )
         if seen[among].all():  # Any regression would put the chance at 1.
             return WorkingModel(spec, model.subject, ()).fit(self.stack, seen, among)
+        model = self._pooled(model, among & ~seen, among & seen)
         fit = model.fit(self.stack, seen, Fitted.of(weights).where(among))
         self.record(model)
         self.pass_over([] if model.is_declared else [name])
@@ -145,14 +151,30 @@ class Chances:
         self._refuse_lost(fit, donors)
         return fit.odds(where)
 
-    def sparing(self, subject: str, causes: Sequence[str], *sides: Bools) -> WorkingModel:
+    def sparing(
+        self, subject: str, causes: Sequence[str], takers: Bools, donors: Bools
+    ) -> WorkingModel:
         """Return a model that tells some rows from others, with no slopes if a side has few."""
-        model = WorkingModel(self.spec, subject, causes)
-        count = min(self.stack.rows.counts[side].sum() for side in sides)
+        model = self._pooled(WorkingModel(self.spec, subject, causes), takers, donors)
+        count = min(self.stack.rows.counts[side].sum() for side in (takers, donors))
         if not model.is_saturated and count < _FEWEST * len(causes):
             model = WorkingModel(self.spec, subject, ())
             model.assumptions.append(f"the odds of {subject} are constant, for want of rows")
         return model
+
+    def _pooled(self, model: WorkingModel, takers: Bools, donors: Bools) -> WorkingModel:
+        if not self.may_pool or not model.is_saturated or len(model.causes) < 2:
+            return model
+        rows, filled = self.stack.rows, np.unique(model.cells(self.stack.rows, donors))
+        lost = rows.numbers[takers][~np.isin(model.cells(rows, takers), filled)]
+        if len(lost):
+            reason = f"no unit that is seen shares a cell with {name_rows(np.sort(lost))}"
+        elif len(filled) > max(_FEW_CELLS, rows.counts[donors].sum() / _FEWEST_IN_CELLS):
+            reason = f"its {len(filled)} cells have too few units"
+        else:
+            return model
+        self.notes.append(f"The model for {model.subject} has no interactions, since {reason}.")
+        return WorkingModel(self.spec, model.subject, model.causes, has_cells=False)
 
     def _refuse_lost(self, fit: WorkingFit, kept: Bools) -> None:
         lost = fit.separated & ~kept

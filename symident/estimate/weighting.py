@@ -282,6 +282,8 @@ class Weighting:
 class Weights(Chances):
     """A weighting of some rows."""
 
+    may_pool = True
+
     def __init__(self, weighting: Weighting, stack: Stack) -> None:
         super().__init__(weighting.spec, stack, weighting.sample)
         self.weighting = weighting

@@ -53,6 +53,8 @@ class WorkingModel:
         The mean as a formula in the causes and the model's parameters.
     centre : mapping of str to float, optional
         If given, a linear model in few columns is quadratic, about these values of them.
+    has_cells : bool
+        If False, it is linear even in finite causes.
 
     Attributes
     ----------
@@ -72,11 +74,12 @@ class WorkingModel:
         link: Link = "expit",
         family: sympy.Expr | None = None,
         centre: Mapping[str, float] | None = None,
+        has_cells: bool = True,
     ) -> None:
         self._centre = centre
         self.spec, self.subject, self.causes, self.link = spec, subject, tuple(causes), link
         self.is_declared = family is not None
-        self.is_saturated = family is None and is_saturated(spec, causes)
+        self.is_saturated = family is None and has_cells and is_saturated(spec, causes)
         self.assumptions: list[str] = []
         self.names: list[str] = []
         self._formula: Formula | None = None
@@ -188,9 +191,15 @@ class WorkingModel:
 
     def design(self, rows: Rows, where: Bools) -> Design:
         """Return the design of a model that is not declared, with zeros outside some rows."""
-        values = self.columns(rows, where)
-        start = np.zeros(self._cell_count) if self.is_saturated else self._start(values)
-        return self.index(start, values, where)[1]
+        if self.is_saturated:
+            return self.index(np.zeros(self._cell_count), self.columns(rows, where), where)[1]
+        design = self._main_effects(rows.values)
+        design[:, ~where] = 0
+        return design
+
+    def cells(self, rows: Rows, where: Bools) -> Ints:
+        """Return the number of a saturated model's cell in each of some rows."""
+        return self._cells(self.columns(rows, where), int(where.sum()))
 
     def index(self, coefficients: Floats, values: Columns, where: Bools) -> tuple[Floats, Design]:
         """Return the predictor and its gradient in every row, from the causes in some rows."""
@@ -308,6 +317,9 @@ class WorkingFit:
         return chance / (1 - chance)
 
     def _own(self) -> tuple[Floats, Design]:
+        if not self.model.is_declared:
+            design = self.model.design(self.rows, self.used)
+            return self.block.coefficients @ design, design
         values = self.model.columns(self.rows, self.used)
         return self.model.index(self.block.coefficients, values, self.used)
 
