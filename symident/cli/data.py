@@ -296,7 +296,7 @@ def _csv(frame: "pd.DataFrame", marks: list[str], separator: str = ",") -> str:
             frame.isetitem(place, column.astype(object).map(lambda x, to=words: to.get(x, x)))
     missing = next((mark for mark in marks if mark.lower() not in taken), "")
     frame = frame.rename(columns=_text)
-    return frame.to_csv(sep=separator, index=False, na_rep=missing, lineterminator="\n")
+    return str(frame.to_csv(sep=separator, index=False, na_rep=missing, lineterminator="\n"))
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -53,7 +53,7 @@ def test_both_tipping_points_are_found_inside_one_step_with_one_check(monkeypatc
     precheck._verdict.cache_clear()
     checked, check = set(), precheck.planner.check
     monkeypatch.setattr(
-        precheck.planner, "check", lambda q, *a: checked.add(q.spec.known) or check(q, *a)
+        precheck.planner, "check", lambda q, **k: checked.add(q.spec.known) or check(q, **k)
     )
     fits = MIXTURE.fit(DATA, "E[Y]", grid="delta=0,12")
     (found,) = fits.tipping
