@@ -201,7 +201,7 @@ def _solutions(fit: FitRecord) -> Document:
         values = [fit.log_likelihood, *(solution.log_likelihood for solution in shown)]
         rows.append(["log-likelihood", *("-" if x is None else f"{x:.3f}" for x in values)])
     if fit.conditional_log_likelihood is not None:
-        values = [each.conditional_log_likelihood for each in (fit, *shown)]
+        values = [fit.conditional_log_likelihood, *(s.conditional_log_likelihood for s in shown)]
         rows.append(["given covariates", *("-" if x is None else f"{x:.3f}" for x in values)])
     title = Paragraph(f"Other solutions{place}: {len(fit.solutions)} found{cut}.")
     return [title, _table(header, rows)]
