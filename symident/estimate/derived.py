@@ -13,7 +13,7 @@ from symident.estimate.effects import Effects
 from symident.estimate.estimates import Estimate, Estimates
 from symident.estimate.functionals import parts_of
 from symident.estimate.gmm import NoRootError
-from symident.estimate.moment_routes import Calibrated, Mechanism
+from symident.estimate.moment_routes import Calibrated, CalibratedEffects, Mechanism
 from symident.estimate.observational import CompleteCases, Observational
 from symident.estimate.precheck import read_question
 from symident.estimate.route import Asked, Route
@@ -32,21 +32,29 @@ ROUTES: Mapping[str, Sequence[type[Route]]] = {
     "complete-case": [CompleteCases],
     "aipw": [Effects],
     "ipw": [Observational, Effects, CompleteCases],
-    "gmm": [Calibrated, Mechanism],
+    "gmm": [Mechanism, Calibrated, CalibratedEffects],
 }
 """For each method, in the default's order, the routes to try. The first that applies is taken."""
 
 
 class Derived(Weighted):
     def __init__(
-        self, spec: Spec, queries: Sequence[Query], method: str, seconds: float = math.inf
+        self,
+        spec: Spec,
+        queries: Sequence[Query],
+        method: str,
+        seconds: float = math.inf,
+        kinds: Sequence[type[Route]] = (),
     ) -> None:
+        """The routes are the method's own, unless other `kinds` are given."""
         super().__init__(spec)
         self.method = method
         self.routes: list[Route] = []
         for query in queries:
             parts = [read_query(spec, text) for text in parts_of(spec, query)]
-            self.routes += [_route(Asked(spec, each, method, seconds)) for each in parts or [query]]
+            self.routes += [
+                _route(Asked(spec, each, method, seconds), kinds) for each in parts or [query]
+            ]
             if parts:
                 self.notes.append(f"{query.text} is described by {listing(x.text for x in parts)}.")
         for route in self.routes:
@@ -91,7 +99,8 @@ class Derived(Weighted):
             covariance,
             errors + (", with every fitted model" if models or overlaps else ""),
             [*notes, *heavy_weights.notes(tails)],
-            heavy_weights.allowance(tails, len(numbers)),
+            heavy_weights.allowance(tails, len(numbers))
+            + covariance * roots.growth(stack, numbers),
             df=rows.df,
         )
         estimates = replace(
@@ -103,7 +112,7 @@ class Derived(Weighted):
         return estimates, numbers
 
 
-def _route(asked: Asked) -> Route:
+def _route(asked: Asked, kinds: Sequence[type[Route]]) -> Route:
     """Return the first route that applies, or raise the reason of the first that might have."""
     spec, query = asked.spec, asked.query
     if asked.declared.verdict == Verdict.NOT_IDENTIFIED and query.keyword != "parameters":
@@ -112,7 +121,7 @@ def _route(asked: Asked) -> Route:
     if justification.are_surely_seen(spec):
         constructs &= ~Construct.ZERO
     reasons, unsuited = [], []
-    for kind in ROUTES[asked.method]:
+    for kind in kinds or ROUTES[asked.method]:
         if not kind.is_for(asked):
             continue
         if beyond := constructs & ~kind.understands:

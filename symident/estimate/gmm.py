@@ -21,8 +21,6 @@ from symident.estimate.stacked import Block, Equations, Fitted, Stack
 from symident.numerics import optimize
 from symident.numerics.arrays import Floats
 
-WEAK = 16.0
-"""The least strength at which an interval is given. See docs/weighting.md."""
 FEW = 5
 """A cell needs this many units that are seen, and as many that are not, to give a variance."""
 
@@ -50,6 +48,8 @@ class System(NamedTuple):
     """The mean products of the predictors' gradients at the start, among the units seen."""
     is_convex: bool
     """Whether they have one root at every law, with no help from a shadow or an instrument."""
+    weights: Callable[[Block], Floats] | None = None
+    """One over each seen unit's chance, if that has no upper limit. Other rows have 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,8 @@ class Solution(Block):
     name: str = ""
     test: GoodnessOfFit | None = None
     strength: float = np.inf
+    tail: float = 0.0
+    """Hill's index of the weights. A Pareto law has no variance if it is above 1/2."""
     notes: tuple[str, ...] = ()
     rivals: list[Floats] = field(default_factory=list)
     """The other roots, for `AtRival`."""
@@ -90,6 +92,7 @@ def solve(stack: Stack, system: System) -> Solution:
             name=system.name,
             test=test,
             strength=strength,
+            tail=search.tail(point),
             notes=notes,
             rivals=rivals,
             loose=search.loose(point),
@@ -166,9 +169,8 @@ class _Search:
             point = self.descend(point, efficient)
             weights = whitening(self.covariance(point))
             point = self.descend(point, weights)
-        if (not self._is_root(point) and not (lacking or spare > 0)) or self._escapes(
-            point, weights
-        ):
+        may_miss = (bool(lacking) and len(self.plain) > len(point)) or spare > 0
+        if not self._is_root(point) and (not may_miss or self._escapes(point, weights)):
             raise NoRootError(
                 f"No probabilities between 0 and 1 solve the equations for {name}. The model may "
                 "be wrong, or these data may say too little of it."
@@ -243,6 +245,16 @@ class _Search:
             least = min(least, float(left @ left) / (len(scaled) - len(point) + 1) ** 0.5)
         return least
 
+    def tail(self, point: Floats) -> float:
+        if self.system.weights is None:
+            return 0.0
+        weights = self.system.weights(Block(self.coefficients(point)))
+        order = np.argsort(-weights)[: np.count_nonzero(weights)]
+        ranks, logs = np.cumsum(self.rows.counts[order]), np.log(weights[order])
+        size = min(ranks[-1] / 5, 2 * ranks[-1] ** 0.5)
+        excess = np.maximum(logs - logs[np.searchsorted(ranks, size)], 0)
+        return float(self.rows.counts[order] @ excess / size)
+
     def _spread(self, terms: Floats) -> Floats:
         return self.rows.covariance(terms - (terms @ self.rows.shares)[:, None])
 
@@ -251,7 +263,7 @@ class _Search:
 
     def _escapes(self, point: Floats, weights: Floats) -> bool:
         """Say whether the misfit falls on towards chances of 0 or 1, and never reaches 0."""
-        if self._is_root(point) or not len(point):
+        if not len(point):
             return False
         values, slopes = self.at(point)
         step = np.linalg.lstsq(weights @ slopes, weights @ values, rcond=1e-14)[0]

@@ -49,8 +49,6 @@ class MeanEquations(Weighted):
     def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
         super().__init__(spec)
         self.equations = [gap for _, gap in stated_equations(spec) if self._is_in_means(gap)]
-        if outlines := read_knowledge(spec).outlines:
-            raise UnjustifiedError(f"{outlines[0].text} is given a variable that has no levels")
         if not self.equations and spec.outside_families:
             name = spec.outside_families[0]
             raise UnjustifiedError(f'it needs a value for {name}, as in --known "{name} = 1/2"')

@@ -12,9 +12,11 @@ from symident.estimate.derived import ROUTES, Derived
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
 from symident.estimate.means import MeanEquations
+from symident.estimate.moments import ByEquations
 from symident.estimate.pairwise import Pairwise
 from symident.estimate.precheck import Precheck, result
 from symident.estimate.regression import Regression
+from symident.estimate.shifts import Shifted
 from symident.estimate.weighted import Weighted
 from symident.law.base import totals_in
 from symident.law.quadrature.expectations import cells, region_of
@@ -22,6 +24,7 @@ from symident.law.quadrature.joint import numeric, obstacle
 from symident.model.constructs import Construct, in_words, used
 from symident.model.names import listing
 from symident.model.queries import Query
+from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
 from symident.results import Verdict
 
@@ -78,6 +81,8 @@ def weighted(
 def _weighted(spec: Spec, method: str, queries: tuple[Query, ...], seconds: float) -> Weighted:
     if method in ROUTES:
         return Derived(spec, queries, method, seconds)
+    if method == "means" and read_knowledge(spec).outlines:
+        return Derived(spec, queries, method, seconds, [Shifted])
     understood = _UNDERSTOOD.get(method, _HARMLESS)
     if justification.are_surely_seen(spec):
         understood |= Construct.ZERO
@@ -142,6 +147,10 @@ def _falls_short(spec: Spec, method: str, queries: Sequence[Query], seconds: flo
         except InputError:
             return True
         return False
+    if method == "means" and spec.distributions:  # It uses none, and a verdict may rest on them.
+        certificates = (precheck.derivation(spec, query, seconds).certificate for query in queries)
+        if any(each and isinstance(each.argument, ByEquations) for each in certificates):
+            return True
     if method == "means" and weighting_known.laws(spec):
         return not all(precheck.result(spec, query, seconds).settled for query in queries)
     estimator = weighted(spec, method, queries, seconds)

@@ -14,11 +14,12 @@ import sympy
 from symident.certificates import odds, steps
 from symident.certificates.arguments import ByKnownTilts
 from symident.errors import InputError, UnjustifiedError
-from symident.estimate import bases, gmm, tilts
+from symident.estimate import bases, gmm, tilts, weighting_known
 from symident.estimate.rows import is_saturated
-from symident.estimate.selection import Selection, SelectionOn, spline_clause
+from symident.estimate.selection import Selection, SelectionOn, known_parameters, spline_clause
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
 from symident.estimate.weighting import Levels, Recipe, Table, Weighting, Weights
+from symident.estimate.weighting_patterns import by_odds_ratios
 from symident.law.quadrature.designs import ORIGIN
 from symident.model import independence, predictors
 from symident.model.expressions import Names, Pins
@@ -51,7 +52,10 @@ class MomentWeighting(Weighting):
         self.argument, self.means = argument, predictors.known_means(question)
         self.solvers: dict[str, Solver] = {}
         self._chances: dict[str, Solver] = {}
+        self._margins: dict[odds.Margin, Recipe] = {}
         super().__init__(question.spec, result)
+        if unused := self._unused(question):
+            self.notes.append(f"The equations make no use of {listing(unused)}.")
 
     def law(self, targets: Sequence[str], given: Sequence[str] = (), at: Pins = ()) -> Recipe:
         if not self.spec.samples:
@@ -60,6 +64,20 @@ class MomentWeighting(Weighting):
             if law.measure.nodes.issuperset([*targets, *given]):
                 return law.measure.on
         raise UnjustifiedError(f"the equations give no weights for {listing([*targets, *given])}")
+
+    def _unused(self, question: Question) -> list[str]:
+        """Return the known equations and inequalities about the law that play no part."""
+        found = self.argument.steps if isinstance(self.argument, odds.ByMoments) else ()
+        used = {*self.statements, *(label for step in found for label in step.means)}
+        used.update(*(step.statements for step in self.steps if isinstance(step, steps.Tilt)))
+        settled = {x.name for x in known_parameters(self.spec)}
+        return [
+            text
+            for text, each in question.statements.items()
+            if each.binds_numbers and used.isdisjoint([text, *dict(each.cells)])
+            if not (each.is_equation and each.names and settled >= each.names)
+            if not self.spec.selectors or not set(self.spec.selectors).issuperset(each.nodes)
+        ]
 
     def _read(self, result: ResultRecord) -> None:
         match self.argument:
@@ -84,6 +102,9 @@ class MomentWeighting(Weighting):
                 self._table(step, tilts.selection(spec, step), step.given)
             case steps.Block():
                 self._block(step)
+            case steps.ShadowedOdds(nodes):
+                find = partial(self._shadowed, step)
+                self._patterns(nodes, lambda x: by_odds_ratios(nodes, x, partial(find, x)))
             case steps.Mixture():
                 pass  # It finds a chance among units that no weight uses.
             case _:
@@ -98,8 +119,11 @@ class MomentWeighting(Weighting):
             shares = weights.stack.rows.shares * seen
             metric = np.mean([(x * shares) @ x.T for x in bound.designs], axis=0) / shares.sum()
             system = gmm.System(name, equations, bound.start, metric, is_convex)
-            weights.record(model)
-            return bound, gmm.solve(weights.stack, system)
+            if not all(map(self.spec.level_count, model.causes)):
+                system = system._replace(weights=lambda x: bound.odds(x, seen, -1).value + seen)
+            block = gmm.solve(weights.stack, system)
+            weights.record(model, model.out_of_range(block.coefficients))
+            return bound, block
 
         self.solvers |= dict.fromkeys({*model.parameters}.difference(self.solvers), solve)
         return solve
@@ -119,9 +143,10 @@ class MomentWeighting(Weighting):
         """
 
         def sides(weights: Weights, bound: SelectionOn) -> Posed:
+            weights.pass_over(() if model.is_declared else names)
             left = before(weights)
             right = goal(weights) if goal else left
-            seen = (left.value != 0) & weights.stack.rows.marks(self.spec.indicator_levels(names))
+            seen = (left.value != 0) & weights.marks(self.spec.indicator_levels(names))
             bound.refuse_unmatched(margin, seen, right.value != 0, names)
             lines, gap = bound.instruments(margin), left.where(seen) - right
             return seen, lambda block: [Equations(lines, left * bound.odds(block, seen) + gap)]
@@ -133,7 +158,7 @@ class MomentWeighting(Weighting):
         pins = dict(step.at) if isinstance(step, steps.Tilt) else {}
 
         def before(weights: Weights) -> Fitted:
-            return weights.inverse(step.seen, step.weights).where(weights.stack.rows.marks(pins))
+            return weights.inverse(step.seen, step.weights).where(weights.marks(pins))
 
         solver = self._calibration((name,), model, margin, is_tilt, before)
         gates = set(step.seen).intersection(self.derivation.parents[name])
@@ -152,6 +177,32 @@ class MomentWeighting(Weighting):
         if not others:
             self.tables[name].append(_table({}, solver))
 
+    def _shadowed(
+        self, step: steps.ShadowedOdds, weights: Weights, at: Pins, takers: Fitted, donors: Fitted
+    ) -> Fitted:
+        """Return the interaction of the indicators that a pattern has at "missing".
+
+        It is free of their shadows, and of what is censored. But a lone one may censor itself.
+        """
+        spec, gate_of, shadows = self.spec, self.spec.indicator_of, dict(step.shadows)
+        missing = tuple(name for name, level in at if level != spec.nodes[name].seen)
+        variables = [name for name in step.nodes if name in spec.variables]
+        free = {x for x in variables if gate_of.get(x) in (*missing, *shadows)}
+        free.update(*(shadows.get(name, ()) for name in missing))
+        margin = tuple(name for name in variables if name not in free)
+        own = () if missing[1:] else shadows.get(missing[0], ())
+        hidden = [x for x in variables if own and gate_of.get(x) in missing]
+        subject = " and ".join(missing) + (" together" if missing[1:] else " alone")
+        model = Selection.working(spec, subject, spec.ordered([*margin, *hidden]))
+
+        def sides(weights: Weights, bound: SelectionOn) -> Posed:
+            seen, lines = donors.value != 0, bound.instruments(margin + own)
+            bound.refuse_unmatched(margin, seen, takers.value != 0, missing)
+            return seen, lambda block: [Equations(lines, donors * bound.odds(block, seen) - takers)]
+
+        bound, block = self._solver(subject, model, sides, not own)(weights)
+        return bound.odds(block, donors.value != 0)
+
     def _known_tilts(self, indicators: Names) -> None:
         """Each indicator's other causes are always seen, so each is weighted on its own."""
         spec, solvers = self.spec, dict[Names, Solver]()
@@ -166,7 +217,7 @@ class MomentWeighting(Weighting):
 
     def _shown(self, solvers: dict[Names, Solver], weights: Weights) -> Fitted:
         levels = self.spec.indicator_levels(name for names in solvers for name in names)
-        seen = weights.stack.rows.marks(levels)
+        seen = weights.marks(levels)
         total = Fitted.of(seen)
         for solver in solvers.values():
             total *= _inverse(solver, weights, seen)
@@ -180,7 +231,10 @@ class MomentWeighting(Weighting):
             independence.children_of(independence.parents_of(spec)), [first]
         )
         silent = {
-            name: next(k for k in range(2) if spec.possible(missing | {name: k})) for name in calls
+            name: next(
+                k for k in range(spec.level_count(name)) if spec.possible(missing | {name: k})
+            )
+            for name in calls
         } | missing
         failures = [predictors.log_odds(spec, name, silent) for name in (first, second)]
         model = Selection.declared(
@@ -188,19 +242,20 @@ class MomentWeighting(Weighting):
         )
         always = tuple(x for x in model.causes if x not in spec.indicator_of)
 
-        def answers(stack: Stack) -> tuple[Bools, Bools]:
-            early = ~stack.rows.marks({first: silent[first]})
-            return early, ~early & ~stack.rows.marks({second: silent[second]})
+        def answers(weights: Weights) -> tuple[Bools, Bools, Bools]:
+            failed = weights.marks({first: silent[first]})
+            late = failed & ~weights.marks({second: silent[second]})
+            return weights.marks({}) & ~failed, late, failed
 
         def sides(weights: Weights, bound: SelectionOn) -> Posed:
-            early, late = answers(weights.stack)
-            bound.refuse_unmatched(always, late, ~early, (second,))
+            early, late, failed = answers(weights)
+            bound.refuse_unmatched(always, late, failed, (second,))
             seen, every = bound.instruments(always), bound.instruments(model.causes)
 
             def equations(block: Block) -> list[Equations]:
                 left = bound.odds(block, late, 1) + late
                 return [
-                    Equations(seen, left - ~early),
+                    Equations(seen, left - failed),
                     Equations(every, bound.odds(block, early) - left),
                 ]
 
@@ -209,9 +264,11 @@ class MomentWeighting(Weighting):
         solver = self._solver(f"{first} and {second}", model, sides, True)
 
         def weight(weights: Weights) -> Fitted:
-            (bound, block), (early, late) = weights.once(solver), answers(weights.stack)
+            (bound, block), (early, late, _) = weights.once(solver), answers(weights)
             return bound.odds(block, late, 1) + (early | late)
 
+        if second not in spec.indicators:
+            self.notes.append(f"The weights use only those who answer by {second}.")
         self.add_law(set(spec.variables).difference(calls), (), weight)
 
     def _by_moments(self, argument: odds.ByMoments) -> None:
@@ -224,25 +281,34 @@ class MomentWeighting(Weighting):
                 )
             is_convex = not (step.shadow or step.support or step.instrument)
             self._chances[name] = self._solver(name, model, partial(self._sides, step), is_convex)
-        sources = [argument.law, *(each for step in argument.steps for each in step.margins)]
-        if any(each.statement for each in sources):
-            raise UnjustifiedError("it needs the values of a known law")
-        if source := argument.law.weighting:
-            self.add_law(source.nodes, (), lambda weights: self._weight(weights, source))
+            self._margins |= {margin: self._margin(margin) for margin in step.margins}
+            if set(step.means) - self.means.keys() and not any(x.statement for x in step.margins):
+                raise UnjustifiedError(f"it needs the values of {listing(step.means)}")
+        if argument.law.nodes:
+            self.add_law(argument.law.nodes, (), self._margin(argument.law))
+
+    def _margin(self, margin: odds.Margin) -> Recipe:
+        """Return the weights under which the rows have a margin's law."""
+        if margin.weighting and not margin.statement:
+            return partial(self._weight, source=margin.weighting)
+        for nodes, law in weighting_known.laws(self.spec).items():
+            if set(margin.nodes) <= set(nodes):
+                self.statements += law.statements
+                return partial(weighting_known.weights, law)
+        raise UnjustifiedError(f"it needs each cell of {margin.statement} as a number")
 
     def _sides(self, step: odds.Moments, weights: Weights, bound: SelectionOn) -> Posed:
         stack, sets = weights.stack, [margin.nodes for margin in step.margins]
         before = self._weight(weights, step.units, step.response)
         seen = before.value != 0
-        pairs = [(np.ones((1, len(seen))), Fitted.of(1.0))] * (not sets)
+        pairs = [(np.ones((1, len(seen))), Fitted.of(weights.marks({})))] * (not sets)
         for margin in step.margins:
-            assert margin.weighting
-            right = self._weight(weights, margin.weighting)
+            right = weights.once(self._margins[margin])
             bound.refuse_unmatched(margin.nodes, seen, right.value != 0, (step.response,))
             lines = bound.instruments(margin.nodes, sets, bool(step.support))
             pairs.append((lines, right))
-        if step.means:
-            known = [_evaluated(stack, self.means[label].centred) for label in step.means]
+        means = (self.means[label] for label in step.means if label in self.means)
+        if known := [_evaluated(stack, mean.centred) for mean in means]:
             pairs.append((np.array(known), Fitted.of(0.0)))
         apart = _apart(stack, bound, step, pairs[0][1]) if step.instrument else []
 
@@ -262,7 +328,7 @@ class MomentWeighting(Weighting):
             inside = rows.values[ORIGIN] == self.spec.samples.index(sample)
             selection = self.spec.selection(sample)
             total = self._share(weights.stack, selection) / weights.stack.mean(inside) * inside
-        seen = rows.marks({x: k for x, k in levels.items() if x not in selection})
+        seen = weights.marks({x: k for x, k in levels.items() if x not in selection})
         seen &= total.value != 0
         for name in (name for name in source.responses if name != but):
             total *= _inverse(self._chances[name], weights, seen)

@@ -5,7 +5,7 @@ has a coefficient for each cell of finite causes, or else its log odds are linea
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from symident.estimate.gmm import whitening
 from symident.estimate.rows import Rows, is_saturated
 from symident.estimate.stacked import Block, Fitted
 from symident.model import predictors, symbolic
+from symident.model.declarations import read_interval
 from symident.model.expressions import Expr, Names, Parameter, interpret, leaves
 from symident.model.functions import Phi, expit, symbol
 from symident.model.names import listing, quoted
@@ -69,7 +70,7 @@ class Selection:
         description: str = "",
     ) -> None:
         self.spec, self.terms, self.assumptions = spec, terms, list(assumptions)
-        self.description = description
+        self.description, self.is_declared = description, False
         whole = sympy.Tuple(*formulas)
         self.parameters = [name for name in spec.parameters if whole.has(symbol(name))]
         places = {name: k for k, name in enumerate(self.parameters)}
@@ -84,7 +85,8 @@ class Selection:
     @classmethod
     def working(cls, spec: Spec, subject: str, causes: Names) -> "Selection":
         if is_saturated(spec, causes):
-            clause = f"{subject} has one chance in each cell of {listing(map(quoted, causes), 20)}"
+            cells = f" in each cell of {listing(map(quoted, causes), 20)}" if causes else ""
+            clause = f"{subject} has one chance{cells}"
             return cls(spec, [sympy.S.Zero], [Term(causes)], description=clause)
         clause = f"the log odds of {subject} are linear in {listing(map(quoted, causes), 20)}"
         return cls(spec, [sympy.S.Zero], [Term((name,)) for name in causes], [clause])
@@ -123,7 +125,16 @@ class Selection:
             if not is_saturated(spec, nodes):
                 assumptions.append(spline_clause(spec, call.name, nodes))
         rest = [each.xreplace(dict.fromkeys(calls, sympy.S.Zero)) for each in formulas]
-        return cls(spec, rest, terms, assumptions, odds, f"{subject} has its declared family")
+        model = cls(spec, rest, terms, assumptions, odds, f"{subject} has its declared family")
+        model.is_declared = True
+        return model
+
+    def out_of_range(self, coefficients: Floats) -> Iterator[str]:
+        for name, value in zip(self.parameters, coefficients.tolist(), strict=False):
+            text = self.spec.intervals.get(name)
+            low, high = read_interval(name, text or "(-inf, inf)")
+            if not low < value < high:
+                yield f"The equations put {name} outside its declared range, {text}."
 
 
 class SelectionOn:

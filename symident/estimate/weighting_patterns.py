@@ -5,7 +5,7 @@ that pattern given what it shows. The donors are those that a borrowed law names
 the complete units under no self-censoring (Malinsky, Shpitser and Tchetgen Tchetgen 2022).
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import reduce
 from operator import add
 
@@ -73,8 +73,13 @@ class Borrowed:
         return self._weights[borrowing]
 
 
-def by_odds_ratios(nodes: Names, chances: Chances) -> Patterns:
-    """Find the interaction of each set of indicators, which is free of what they hide."""
+def by_odds_ratios(
+    nodes: Names, chances: Chances, find: Callable[[Pins, Fitted, Fitted], Fitted] | None = None
+) -> Patterns:
+    """Find the interaction of each set of indicators, which is free of what they hide.
+
+    If it is not, `find` gives it, from the pattern and the weights of its units and their donors.
+    """
     spec, rows = chances.spec, chances.stack.rows
     indicators = tuple(name for name in nodes if name in spec.indicators)
     chances.pass_over(indicators)
@@ -102,7 +107,12 @@ def by_odds_ratios(nodes: Names, chances: Chances) -> Patterns:
         if len(missing) > 1:
             subject += " weighted by its smaller sets of missing variables"
         causes = _shown(spec, nodes, at)
-        interactions[missing] = chances.odds(subject, causes, Fitted.of(takers), donors, complete)
+        units = Fitted.of(takers)
+        interactions[missing] = (
+            find(at, units, donors)
+            if find
+            else chances.odds(subject, causes, units, donors, complete)
+        )
         weights[at] = donors * interactions[missing]
     return weights
 

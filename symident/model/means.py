@@ -45,6 +45,7 @@ class Function(NamedTuple):
     text: str
     nodes: frozenset[str]
     is_event: bool
+    meaning: Expr
 
 
 class Relation(NamedTuple):
@@ -128,7 +129,9 @@ class Means:
             base, top = (integrands.value(meaning, {name: Fraction(k)}) for k in (0, 1))
             meaning, text, is_event = Among(name, (1,)), self.spec.term(name, 1), True
             slope = top - base
-        function = self._by_meaning.setdefault(meaning, Function(text, frozenset(nodes), is_event))
+        function = self._by_meaning.setdefault(
+            meaning, Function(text, frozenset(nodes), is_event, meaning)
+        )
         self.functions[function.text] = function
         terms = {self.leaf(Mean(function.text, levels, each)): slope, Fraction(1): base}
         return ex.sum_of({term: x for term, x in terms.items() if x})
