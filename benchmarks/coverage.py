@@ -53,6 +53,21 @@ MODELS = {
         "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(1 + 2*X))"},
         "values": REGRESSION_VALUES,
     },
+    "missing covariate": {
+        "graph": "X -> Y -> R_X",
+        "variables": {**REGRESSION, "R_X": "Bernoulli(expit(0.3 + 0.6*Y))"},
+        "values": REGRESSION_VALUES,
+    },
+    "two self-censored": {
+        "graph": "X -> {Y R_X}; Y -> R_Y",
+        "variables": {
+            "X": "Normal(0, var=1)",
+            "Y": "Bernoulli(expit(a + b*X))",
+            "R_X": "Bernoulli(expit(1 + X))",
+            "R_Y": "Bernoulli(expit(2 - 1.5*Y))",
+        },
+        "values": {"a": 0, "b": 1},
+    },
     "binary tilt": {
         "graph": "Y -> R_Y",
         "variables": {"Y": 2},
@@ -174,6 +189,8 @@ DESIGNS = [
     Design("job-corps-simulated", "mle", 1_000, job_corps()),
     mediation("a2", "oracle"),
     Design("MAR regression", "ignorable", 500, {"b": 0.5, "E[Y]": 1}),
+    Design("missing covariate", "ipw", 1_000, {"b": 0.5, "v": 1, "E[X | Y=2]": 0.4}),
+    Design("two self-censored", "complete-case", 1_000, {"b": 1}),
     Design("MAR regression", "complete-case", 500, {"b": 0.5}),
     Design("MAR regression", "multiple-imputation", 500, {"b": 0.5, "E[Y]": 1}),
     *(
@@ -203,7 +220,7 @@ def prepared(number):
     if design.options:
         return lambda seed: through_the_api(model, design, seed)
     asked = [read_query(spec, text) for text in queries]
-    if method in methods.WEIGHTED:
+    if methods.is_weighted(spec, method, asked):
         weighted = methods.weighted(spec, method, asked)
 
         def estimate(sample, _):

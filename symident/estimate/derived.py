@@ -59,6 +59,7 @@ class Derived(Weighted):
                 self.notes.append(f"{query.text} is described by {listing(x.text for x in parts)}.")
         for route in self.routes:
             self.numbers |= route.numbers
+            self.ranges = {**self.ranges, **route.ranges}
             self.assumptions += route.assumptions
 
     def unproved(self, label: str) -> Question | None:

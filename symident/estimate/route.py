@@ -74,6 +74,8 @@ class Route(ABC):
         self.assumptions: list[str] = []
         """Each working model, as a clause."""
         self.numbers = asked.numbers
+        self.ranges: dict[str, tuple[float, float]] = {}
+        """The limits of the parameters that it reports."""
         self.unproved: Sequence[str] = ()
         """The parameters that it reports on the query's behalf, which need their own verdicts."""
 

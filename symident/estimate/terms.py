@@ -304,6 +304,7 @@ class Terms(Route):
         family = FamilyFit(spec, name)
         self._needing(law, is_modelled)
         self.families[law] = family
+        self.ranges |= family.space.ranges
         self.assumptions += assumptions
         return law
 
