@@ -6,6 +6,8 @@ each added mean is 0. If all the weights are, the sum telescopes to the weighted
 stage (Bang and Robins 2005; Tchetgen Tchetgen and Shpitser 2012).
 """
 
+import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
@@ -27,9 +29,10 @@ from symident.estimate.stages import (
     Regression,
     Stage,
     event_of,
+    knots,
 )
 from symident.estimate.weighting import Weights
-from symident.estimate.working import WorkingFit
+from symident.estimate.working import WorkingFit, extrapolated
 from symident.law.quadrature.designs import ORIGIN
 from symident.model.expressions import Event, Names
 from symident.model.names import listing, quoted
@@ -41,8 +44,6 @@ At = Mapping[Slot, float]
 """The values that some slots take in place of the rows' own."""
 
 _NO_CHANCE = 1e-3
-_KNOTS = 15
-"""A function of a continuous slot that a stage's rows do not hold is a spline through so many."""
 
 
 class Chains:
@@ -51,8 +52,9 @@ class Chains:
     def __init__(self, spec: Spec, stack: Stack, weights: Weights | None) -> None:
         self.spec, self.stack, self.rows, self.weights = spec, stack, stack.rows, weights
         self.overlaps: dict[tuple[NodeLaw, Levels], Overlap] = {}
+        self.notes: list[str] = []
         self._marks, self._fit = cache(self._new_marks), cache(self._new_fit)
-        self._fit_rest, self._knots = cache(self._new_fit_rest), cache(self._new_knots)
+        self._fit_rest = cache(self._new_fit_rest)
 
     def weighted(self, plan: Plan) -> Fitted:
         """Return a plan's value by the weights of its last stage."""
@@ -169,15 +171,19 @@ class Chains:
     def _regressed(
         self, stage: Stage, by: Regression, where: Bools, at: At, given: Mapping[str, float]
     ) -> Fitted:
-        if not stage.beside:
-            return self._fit_rest(stage, by, ()).mean(where, {**given, **by.at})
-        (slot,) = stage.beside
-        knots = self._knots(slot.node)
-        x = np.where(where, at.get(slot, self.rows.values[slot.node]), knots[0])
-        basis = CubicSpline(knots, np.eye(len(knots)))(x).T if knots[1:] else np.ones((1, 1))
-        fits = (self._fit_rest(stage, by, ((slot, knot),)) for knot in knots)
-        parts = (fit.mean(where, {**given, **by.at}) for fit in fits)
-        return sum((part * line for part, line in zip(parts, basis, strict=True)), Fitted.of(0.0))
+        """In each slot that the stage's rows do not hold, it is a spline through several fits."""
+        axes = []
+        for slot, count in zip(stage.beside, knots(stage.rest, stage.beside), strict=True):
+            column = self.rows.values[slot.node]
+            points = np.unique(np.nanquantile(column, np.linspace(0, 1, count)))
+            x = np.where(where, at.get(slot, column), points[0])
+            basis = CubicSpline(points, np.eye(len(points)))(x).T if len(points) > 1 else [1.0]
+            axes.append([((slot, point), line) for point, line in zip(points, basis, strict=True)])
+        total = Fitted.of(0.0)
+        for corner in itertools.product(*axes):
+            fit = self._fit_rest(stage, by, tuple(point for point, _ in corner))
+            total += fit.mean(where, {**given, **by.at}) * math.prod(line for _, line in corner)
+        return total
 
     def _outcome(self, stage: Stage, where: Bools, at: At) -> Fitted:
         """Return what a stage takes the mean of, at the rows' own targets."""
@@ -204,13 +210,24 @@ class Chains:
     def _new_fit(self, by: NodeLaw, hit: Levels) -> WorkingFit:
         each = by.regressions[hit]
         outcome = self._marks(((by.column, hit),)) if hit else self.rows.values[by.column]
-        return each.model.fit(self.stack, outcome, self._base(each.among, each.weighted))
+        return self._noted(each, each.model.fit(self.stack, outcome, self._base(each.among, each.weighted)))
 
     def _new_fit_rest(
         self, stage: Stage, by: Regression, at: tuple[tuple[Slot, float], ...]
     ) -> WorkingFit:
         base = self._base(by.among, by.weighted)
-        return by.model.fit(self.stack, self._outcome(stage, base.value != 0, dict(at)), base)
+        outcome = self._outcome(stage, base.value != 0, dict(at))
+        return self._noted(by, by.model.fit(self.stack, outcome, base))
+
+    def _noted(self, by: Regression, fit: WorkingFit) -> WorkingFit:
+        self.notes += extrapolated(self.spec, self.rows, by.at, fit.used)
+        if fit.separated.any() and not by.model.is_saturated:
+            self.notes.append(
+                f"Separation: {predicting(fit)} {by.model.subject} with certainty, in "
+                f"{name_rows(np.sort(self.rows.numbers[fit.separated]))}. The intervals take "
+                "that as known."
+            )
+        return fit
 
     def _base(self, event: Event, weighted: tuple[Names, Names] | None) -> Fitted:
         base = self.weights.of(*weighted) if self.weights and weighted else Fitted.of(1.0)
@@ -221,6 +238,3 @@ class Chains:
         for name, levels in event:
             marks &= np.isin(self.rows.values[name], levels)
         return marks
-
-    def _new_knots(self, name: str) -> list[float]:
-        return sorted({*np.nanquantile(self.rows.values[name], np.linspace(0, 1, _KNOTS))})

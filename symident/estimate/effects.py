@@ -16,7 +16,8 @@ from symident.estimate.precheck import read_question
 from symident.estimate.products import Integrand, Product, Slot, Unfolding, nodes
 from symident.estimate.route import Answer, Asked, Route, evaluate
 from symident.estimate.stacked import Stack
-from symident.estimate.stages import Parts, Plan, Planner, Quotient, Regression, Stage, stages_of
+from symident.estimate.stages import NodeLaw, Parts, Plan, Quotient, Regression, Stage, stages_of
+from symident.estimate.staging import Planner
 from symident.estimate.weighting import Weighting
 from symident.formula import odds
 from symident.law.base import Total, ratio_of
@@ -79,7 +80,7 @@ class Effects(Route):
         numbers = {label: evaluate(form, leaf) for label, form in self._forms.items()}
         return Answer(
             numbers,
-            self._notes,
+            [*self._notes, *chains.notes],
             weights=[weights] if weights else [],
             overlaps=[*chains.overlaps.values()],
         )
@@ -205,7 +206,20 @@ class Effects(Route):
         notes = []
         if self._is_augmented and needed:
             notes.append("No weights stand behind some regressions, so this is not doubly robust.")
+        if idle := self._idle_families():
+            notes.append(f"The family of {listing(map(quoted, idle))} plays no part in this.")
         return clauses, notes
+
+    def _idle_families(self) -> list[str]:
+        """Return the nodes with a family whose law is needed, and is found some other way."""
+        needed, used = set[str](), set[str]()
+        for stage in (stage for plan in self.plans.values() for stage in stages_of(plan)):
+            models = [by for by, _ in stage.factors or ()]
+            needed.update(nodes(stage.law.targets), (by.column for by in models))
+            if isinstance(stage.model, NodeLaw) and (self._is_augmented or stage.factors is None):
+                models.append(stage.model)
+            used.update(by.column for by in models if by.is_declared)
+        return [name for name in self.spec.distributions if name in needed - used]
 
 
 def _clauses(regressions: list[Regression]) -> list[str]:
