@@ -210,7 +210,9 @@ class Chains:
     def _new_fit(self, by: NodeLaw, hit: Levels) -> WorkingFit:
         each = by.regressions[hit]
         outcome = self._marks(((by.column, hit),)) if hit else self.rows.values[by.column]
-        return self._noted(each, each.model.fit(self.stack, outcome, self._base(each.among, each.weighted)))
+        return self._noted(
+            each, each.model.fit(self.stack, outcome, self._base(each.among, each.weighted))
+        )
 
     def _new_fit_rest(
         self, stage: Stage, by: Regression, at: tuple[tuple[Slot, float], ...]

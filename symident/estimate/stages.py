@@ -1,32 +1,22 @@
 """The stages in which a formula is estimated: a law, its working model and its weights."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 
 import sympy
 
-from symident.errors import UnjustifiedError
 from symident.estimate.products import (
-    Conditions,
     Integrand,
     Law,
-    Product,
     Slot,
     Slots,
     held,
-    nodes,
     ranging,
-    seen_slots,
 )
-from symident.estimate.rows import is_saturated
-from symident.estimate.working import Link, WorkingModel
+from symident.estimate.working import WorkingModel
 from symident.law.quadrature.designs import ORIGIN
-from symident.model import independence
 from symident.model.expressions import Event, Names
-from symident.model.functions import symbol, write
+from symident.model.functions import symbol
 from symident.model.names import listing, quoted
 from symident.model.spec import Spec
 

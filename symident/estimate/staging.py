@@ -16,8 +16,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
-import sympy
-
 from symident.errors import UnjustifiedError
 from symident.estimate.products import (
     Conditions,
@@ -32,15 +30,28 @@ from symident.estimate.products import (
     seen_slots,
 )
 from symident.estimate.rows import is_saturated
+from symident.estimate.stages import (
+    Factors,
+    Levels,
+    NodeLaw,
+    Parts,
+    Plan,
+    Quotient,
+    Regression,
+    Stage,
+    event_of,
+    is_chance,
+    is_linear,
+    knots,
+    size,
+)
 from symident.estimate.working import Link, WorkingModel
 from symident.law.quadrature.designs import ORIGIN
 from symident.model import independence
 from symident.model.expressions import Event, Names
-from symident.model.functions import symbol, write
+from symident.model.functions import write
 from symident.model.names import listing, quoted
 from symident.model.spec import Spec
-
-from symident.estimate.stages import Factors, Levels, NodeLaw, Parts, Plan, Quotient, Regression, Stage, event_of, is_chance, is_linear, knots, size
 
 MAX_CHAINS = 1_024
 _MOST_TERMS = 64
@@ -48,6 +59,7 @@ _MOST_TERMS = 64
 _MOST_STRATA = 16
 """A divisor that ranges over at most so many cells is one number in each."""
 _MOST_KNOTS = 256
+
 
 class _LooseError(Exception):
     """A slot has no place in the chain, so each of its levels needs a chain of its own."""
@@ -129,12 +141,14 @@ class Planner:
                 wider = self._widened(law, (*rest.free, *(carried.scope if carried else ())))
                 beside = tuple(s for s in rest.free if s not in wider.targets + wider.given)
                 order = len(beside), len(ranging(law.given)), bool(ranging(law.targets))
-                options.append((order, wider, rest, beside))
+                options.append(((*order, len(law.given)), wider, rest, beside))
         if not options:
             stuck = [s for law in product.laws for s in ranging(law.targets) if s not in over]
             raise _LooseError(max([*stuck, *product.over], key=lambda s: self._cells((s,)) > 0))
         _, law, rest, beside = min(options, key=lambda option: option[0])
-        for slot in beside:
+        # Once it is held, a target's chance can come earlier, where it has weights.
+        movable = ranging(law.targets) if beside and carried and not law.targets[1:] else ()
+        for slot in beside + movable:
             if self._cells((slot,)):
                 raise _LooseError(slot)
         carried = self._carried(carried, law) if carried and not beside else None
@@ -308,5 +322,3 @@ class Planner:
 
     def _cells(self, slots: Slots) -> int:
         return math.prod(len(self.spec.nodes[slot.node].levels) for slot in slots)
-
-

@@ -7,7 +7,6 @@ Complete cases are the weights 0 and 1.
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -25,7 +24,7 @@ from symident.estimate.rows import Rows
 from symident.estimate.space import known_values
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
 from symident.estimate.weighting import Weighting, Weights
-from symident.estimate.working import Link, WorkingModel
+from symident.estimate.working import Link, WorkingModel, extrapolated
 from symident.identify.selection.regressions import outcome_of
 from symident.law.quadrature.expectations import cells
 from symident.model.constructs import Construct
@@ -115,7 +114,7 @@ class Terms(Route):
                 if isinstance(term, OddsRatio):
                     return _log_odds_ratio(stack, term, weights(law))
                 return _average(stack, term, weights(law))
-            notes.extend(self._extrapolated(stack.rows, term.at, weights(law)))
+            notes.extend(extrapolated(self.spec, stack.rows, term.at, weights(law).value != 0))
             if isinstance(term, OddsRatio):
                 return family(law).log_odds_ratio(term)
             if self._uses_family(law):
@@ -339,15 +338,6 @@ class Terms(Route):
             )
 
         return mean(term.above, is_probability(term.leaf)) / mean(term.below, True)
-
-    def _extrapolated(self, rows: Rows, at: Mapping[str, float], weights: Fitted) -> Iterator[str]:
-        for name, x in at.items():
-            column = rows.values[name][weights.value != 0]
-            if not self.spec.nodes[name].levels and not column.min() <= x <= column.max():
-                yield (
-                    f"{name}={x:g} is outside the values that were used, {column.min():.4g} to "
-                    f"{column.max():.4g}, so the regression is extrapolated."
-                )
 
 
 def _components(spec: Spec, name: str) -> list[str]:

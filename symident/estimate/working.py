@@ -6,7 +6,7 @@ causes, and then assumes nothing; or else it is linear in the causes, on the sca
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -352,6 +352,17 @@ class WorkingFit:
             for name, x in at.items()
         ]
         return f", with {listing(terms)}" if terms else ""
+
+
+def extrapolated(spec: Spec, rows: Rows, at: Mapping[str, float], used: Bools) -> Iterator[str]:
+    """Yield a note for each cause that is held outside its values in the rows that were used."""
+    for name, x in at.items():
+        column = rows.values[name][used]
+        if not spec.nodes[name].levels and not column.min() <= x <= column.max():
+            yield (
+                f"{name}={x:g} is outside the values that were used, {column.min():.4g} to "
+                f"{column.max():.4g}, so the regression is extrapolated."
+            )
 
 
 def _spread(values: Floats, where: Bools) -> Floats:
