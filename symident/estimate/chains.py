@@ -31,7 +31,6 @@ from symident.estimate.stages import (
     event_of,
     knots,
 )
-from symident.estimate.weighting import Weights
 from symident.estimate.working import WorkingFit, extrapolated
 from symident.law.quadrature.designs import ORIGIN
 from symident.model.expressions import Event, Names
@@ -49,7 +48,10 @@ _NO_CHANCE = 1e-3
 class Chains:
     """The fitted stages of some plans. A regression is fitted when it is first needed."""
 
-    def __init__(self, spec: Spec, stack: Stack, weights: Weights | None) -> None:
+    def __init__(
+        self, spec: Spec, stack: Stack, weights: Callable[[tuple[Names, Names]], Fitted]
+    ) -> None:
+        """`weights` gives the response weights for the law of some targets given others."""
         self.spec, self.stack, self.rows, self.weights = spec, stack, stack.rows, weights
         self.overlaps: dict[tuple[NodeLaw, Levels], Overlap] = {}
         self.notes: list[str] = []
@@ -232,7 +234,7 @@ class Chains:
         return fit
 
     def _base(self, event: Event, weighted: tuple[Names, Names] | None) -> Fitted:
-        base = self.weights.of(*weighted) if self.weights and weighted else Fitted.of(1.0)
+        base = self.weights(weighted) if weighted else Fitted.of(1.0)
         return base.where(self._marks(event))
 
     def _new_marks(self, event: Event) -> Bools:

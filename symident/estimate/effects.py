@@ -25,9 +25,10 @@ from symident.law.quadrature.expectations import floats
 from symident.model import effects, integrands
 from symident.model import expressions as ex
 from symident.model.constructs import Construct
-from symident.model.expressions import Apply, Causal, Expr, Mediated, Prob, Term
+from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Prob, Term
 from symident.model.functions import indicator, symbol
-from symident.model.names import listing, quoted
+from symident.model.names import listing, probability, quoted
+from symident.model.query_reader import read_query
 from symident.model.symbolic import as_sympy
 from symident.results import Result
 
@@ -36,19 +37,15 @@ class Effects(Route):
     """The lines of a derivation, by weights (`ipw`) or by regressions that weights correct."""
 
     understands = Construct.RESTRICTION | Construct.INEQUALITY | Construct.OUTLINE
-    understands |= Construct.SAMPLES
+    understands |= Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.ZERO
 
     def __init__(self, asked: Asked) -> None:
         super().__init__(asked)
         spec, query, result = asked.spec, asked.query, asked.result
         if not self.numbers:
-            open_nodes = [quoted(name) for name in query.nodes if not spec.nodes[name].levels]
             raise UnjustifiedError(
-                f"{query.text} is no list of numbers. Ask for a mean or a chance"
-                + (
-                    f", and give a value to each condition among {listing(open_nodes)}"
-                    * bool(open_nodes)
-                )
+                f"{query.text} is no list of numbers. Ask for a mean or a chance, and give a value "
+                "to each treatment or condition that has no levels"
             )
         argument = result.certificate.argument if result.certificate else None
         argument = argument.argument if isinstance(argument, WithoutSamples) else argument
@@ -56,11 +53,9 @@ class Effects(Route):
             raise UnjustifiedError(f"the verdict on {query.text} rests on no formula")
         self._steps = [steps.from_document(step) for step in result.steps]
         self._is_general = query.is_causal or bool(spec.samples)
-        self._is_augmented = asked.method == "aipw"
-        self._planner, self._weighting = Planner(spec), None
-        if query.is_causal:
-            with suppress(UnjustifiedError):
-                self._weighting = self.weighting(result)
+        self._is_augmented = asked.method != "ipw"
+        self._planner, self._weightings = Planner(spec), dict[tuple[Names, Names], Weighting]()
+        self._weighting = cache(lambda query: self.weighting(asked.derive(query)))
         self.plans: dict[Expr, Plan] = {}
         self._forms = {label: self._form(expr) for label, expr in self.numbers.items()}
         self.assumptions, self._notes = self._described()
@@ -73,15 +68,15 @@ class Effects(Route):
         return Weighting(self.spec, result)
 
     def fit(self, stack: Stack) -> Answer:
-        weights = self._weighting.fit(stack) if self._weighting else None
-        chains = Chains(self.spec, stack, weights)
+        fitted = {each: each.fit(stack) for each in dict.fromkeys(self._weightings.values())}
+        chains = Chains(self.spec, stack, lambda law: fitted[self._weightings[law]].of(*law))
         number = chains.augmented if self._is_augmented else chains.weighted
         leaf = cache(lambda term: number(self.plans[term]))
         numbers = {label: evaluate(form, leaf) for label, form in self._forms.items()}
         return Answer(
             numbers,
             [*self._notes, *chains.notes],
-            weights=[weights] if weights else [],
+            weights=[*fitted.values()],
             overlaps=[*chains.overlaps.values()],
         )
 
@@ -108,18 +103,18 @@ class Effects(Route):
         """Return the first plan in which weights stand behind every regression, or else any."""
         if not isinstance(leaf, Prob | Causal | Mediated):
             raise UnjustifiedError("it estimates means, chances and effects, and no parameters")
-        plans, reason = [], None
-        for way in ("lines", "joint", "each") if self._weighting else ("lines",):
+        plans, reasons = [], []
+        is_censored = self.asked.query.is_causal and self.spec.indicators and not self.spec.samples
+        for way in ("lines", "joint", "each") if is_censored else ("lines",):
             try:
                 plans.append(self._plan(leaf, way))
             except UnjustifiedError as error:
-                reason = error
+                reasons.append(error)
                 continue
             if not _unweighted(plans[-1]):
                 return plans[-1]
         if not plans:
-            assert reason
-            raise reason
+            raise reasons[-1]
         if not self._is_general:
             raise UnjustifiedError(f"the formula for {self.asked.query.text} is no adjustment")
         if not self._is_augmented:
@@ -166,15 +161,25 @@ class Effects(Route):
 
     def _reweighted(self, product: Product, way: str) -> Product:
         """Give each law its own response weights, or all of them those of their joint law."""
-        assert self._weighting
-        laws = [*product.every_law()]
-        joint = self.spec.ordered({slot.node for law in laws for slot in law.targets + law.given})
+        named = (slot.node for law in product.every_law() for slot in law.targets + law.given)
+        joint = self.spec.ordered(named)
         if way == "joint":
             product = product.with_laws(lambda law: replace(law, weighted=(joint, ())))
         for law in product.every_law():
-            if law.weighted:
-                self._weighting.law(*law.weighted)
+            if law.weighted and law.weighted not in self._weightings:
+                self._weightings[law.weighted] = self._weighting_of(*law.weighted)
         return product
+
+    def _weighting_of(self, targets: Names, given: Names) -> Weighting:
+        """Return weights for a law from the query's own derivation, or else from the law's."""
+        with suppress(UnjustifiedError):
+            weighting = self._weighting(self.asked.query)
+            weighting.law(targets, given)
+            return weighting
+        text = probability(map(quoted, targets), map(quoted, given))
+        weighting = self._weighting(read_query(self.spec, text))
+        weighting.law(targets, given)
+        return weighting
 
     def _described(self) -> tuple[list[str], list[str]]:
         """Return the clauses that must be true, and the notes."""

@@ -109,6 +109,17 @@ class Product:
             replace(self.integrand, slots=put(self.integrand.slots)),
         )
 
+    def joined(self, is_wanted: Callable[[Law], bool]) -> "Product":
+        """Join some laws to those of their conditions, so that they may cancel with a divisor."""
+        for first, second in itertools.permutations(self.laws, 2):
+            is_next = {*second.given} == {*first.targets, *first.given}
+            is_alike = replace(second, targets=first.targets, given=first.given) == first
+            if is_next and is_alike and is_wanted(second):
+                laws = [law for law in self.laws if law is not first and law is not second]
+                joint = replace(first, targets=first.targets + second.targets)
+                return replace(self, laws=(joint, *laws)).joined(is_wanted)
+        return replace(self, divisors=tuple(each.joined(is_wanted) for each in self.divisors))
+
     def shortened(self) -> "Product":
         """Leave out what sums to one, and turn a law over its own margin into a conditional."""
         mentions, divisors = self.mentions, [divisor.shortened() for divisor in self.divisors]

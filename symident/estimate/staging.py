@@ -91,7 +91,7 @@ class Planner:
         return self._whole(product, _Carried({}))
 
     def _whole(self, product: Product, carried: _Carried | None) -> Plan:
-        product = product.shortened()
+        product = product.joined(self._is_density).shortened()
         for k, divisor in enumerate(product.divisors):
             if not divisor.free:
                 others = replace(product, divisors=product.divisors[:k] + product.divisors[k + 1 :])
@@ -112,6 +112,9 @@ class Planner:
         if not (count := self._cells((slot,))):
             raise UnjustifiedError(f"its formula needs the density of {quoted(slot.node)}")
         return Parts(tuple(self._whole(product.at(slot, k), carried) for k in range(count)))
+
+    def _is_density(self, law: Law) -> bool:
+        return not all(self.spec.nodes[name].levels for name in held(law.targets))
 
     def _split(self, law: Law) -> Iterator[Law]:
         """Yield the chance of each target that is held, and then the law of the others."""
@@ -140,7 +143,7 @@ class Planner:
                 rest = replace(product, laws=product.laws[:k] + product.laws[k + 1 :], over=left)
                 wider = self._widened(law, (*rest.free, *(carried.scope if carried else ())))
                 beside = tuple(s for s in rest.free if s not in wider.targets + wider.given)
-                order = len(beside), len(ranging(law.given)), bool(ranging(law.targets))
+                order = len(beside), len(ranging(wider.given)), bool(ranging(law.targets))
                 options.append(((*order, len(law.given)), wider, rest, beside))
         if not options:
             stuck = [s for law in product.laws for s in ranging(law.targets) if s not in over]
