@@ -145,7 +145,14 @@ def job_corps():
 PAPER, LINE = {ODDS: 0.9 / 8.19}, {"alpha": -1.4, "beta": 0.9}
 CLUSTERS, STRATA = {"cluster": "cluster"}, {"strata": "strata", "weights": "w"}
 INCOME = {"alpha": 0.35, "beta": 0.905, ODDS: 0.905 / 0.073}
-RANDOM = {"a new random graph, binary": True, "a new random graph, continuous": False}
+RANDOM = {
+    "a new random graph, binary": (random_graphs.draw, True),
+    "a new random graph, continuous": (random_graphs.draw, False),
+    **{
+        f"gaps, {mechanism}": (random_graphs.by_pattern, mechanism)
+        for mechanism in ("mar", "ccmv", "no-self-censoring")
+    },
+}
 DESIGNS = [
     *(Design(model, "ipw", 2_000, {"a mean, less its truth": 0}) for model in RANDOM),
     Design("criss-cross-simulation", "pairwise", 1_000, PAPER),
@@ -210,7 +217,8 @@ def prepared(number):
     """Return a function from a seed to a design's estimates."""
     design = DESIGNS[number]
     if design.model in RANDOM:
-        return lambda seed: random_graphs.errors(seed, RANDOM[design.model], design.size)
+        draw, kind = RANDOM[design.model]
+        return lambda seed: random_graphs.errors(draw(seed, kind, design.size))
     model = (
         symident.Model(**MODELS[design.model])
         if design.model in MODELS

@@ -1,8 +1,8 @@
 """Time the pairwise likelihood and GEE, with standard errors, beside statsmodels, and
 Heckman's selection model beside its closed form in scipy. Then time a trial with dropout and a
-selection model beside R, if Rscript is installed.
+selection model beside R, if Rscript is installed. Weighting is timed beside statsmodels too.
 
-    python benchmarks/fit.py [--only-r] [--data FOLDER]
+    python benchmarks/fit.py [--only-r | --only-weighting] [--data FOLDER]
 
 Each time is that of `Model.fit` on a data frame, with the reading and the check of the method.
 The data are simulated. The FOLDER may hold the real ones: antidepressant-long.csv, from the R
@@ -12,6 +12,8 @@ package rbmi, and mroz.csv, from sampleSelection.
 import argparse
 import io
 import json
+import multiprocessing
+import resource
 import shutil
 import subprocess
 import sys
@@ -205,6 +207,68 @@ def memory():
     table(["Method", "n", "Target", "Seconds", "Peak of the process, MB"], *rows)
 
 
+CYCLE = "; ".join(
+    [
+        "{Z1 Z2 Z3 Z4 Z5} -> {X1 X2 X3 X4 X5 R_X1 R_X2 R_X3 R_X4 R_X5}",
+        "X1 -> X2 -> X3 -> X4 -> X5",
+        *(f"X{k} -> R_X{k % 5 + 1}" for k in range(1, 6)),
+    ]
+)
+
+
+def cycle(size):
+    """Ten variables, five of which each move the next one's chance of being seen."""
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(5, size))
+    x = rng.normal(size=(5, size)) + 0.2 * z.sum(axis=0)
+    for k in range(1, 5):
+        x[k] += 0.4 * x[k - 1]
+    x[rng.random((5, size)) > special.expit(2 + 0.1 * z.sum(axis=0) + 0.4 * np.roll(x, 1, 0))] = (
+        np.nan
+    )
+    return pd.DataFrame(
+        {f"{a}{k + 1}": b[k] for a, b in (("Z", z), ("X", x)) for k in range(5)}, copy=False
+    )
+
+
+def by_logits(data):
+    """Five logistic regressions and a weighted mean. Its standard error takes weights as known."""
+    complete, weights = data.dropna(), 1
+    for k in range(1, 6):
+        causes, some = [*data.columns[:5], f"X{k}"], data[data[f"X{k}"].notna()]
+        seen = some[f"X{k % 5 + 1}"].notna() * 1.0
+        fit = sm.Logit(seen, sm.add_constant(some[causes])).fit(disp=False)
+        weights = weights / fit.predict(sm.add_constant(complete[causes]))
+    fit = sm.WLS(complete.X5, np.ones(len(complete)), weights).fit(cov_type="HC0")
+    return fit.params.iloc[0], fit.bse.iloc[0]
+
+
+def by_formula(data):
+    fit = symident.Model(CYCLE, dict.fromkeys(data, "continuous")).fit(data, "E[X5]", method="ipw")
+    return fit["E[X5]"].estimate, fit["E[X5]"].se
+
+
+def weighting_once(function, size):
+    """Run in a new process, so that no verdict is remembered and the peak is its own."""
+    by_logits(cycle(1_000))
+    symident.load("mar").fit({"X": [0, 1] * 3, "Y": [0, 0, 1, 1, None, None]}, "E[Y]", method="ipw")
+    (estimate, se), seconds = processor_time(function, cycle(size))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return [f"{seconds:.2f}", f"{megabytes:.0f}", f"{estimate:.5f} ({se:.5f})"]
+
+
+def weighting():
+    rows = []
+    for size, target in ((10_000, "0.2 s"), (1_000_000, "10 s, 1 GB")):
+        rows.append([f"{size:,}", target])
+        for function in (by_formula, by_logits):
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                rows[-1] += pool.apply(weighting_once, (function, size))
+    head = ["n", "Target", "ipw with the check, s", "Peak, MB", "Estimate (se)"]
+    table([*head, "statsmodels, s", "Its peak, MB", "Its estimate (se)"], *rows)
+
+
 def commands(model):
     with TemporaryDirectory() as folder:
         path = Path(folder, "data.csv")
@@ -313,7 +377,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, metavar="FOLDER")
     parser.add_argument("--only-r", action="store_true")
+    parser.add_argument("--only-weighting", action="store_true")
     arguments = parser.parse_args()
+    if not arguments.only_r:
+        weighting()
+    if arguments.only_weighting:
+        sys.exit()
     if not arguments.only_r:
         design = symident.load(DESIGN)
         design.fit(design.simulate(200), ODDS, method="pairwise")  # Loads the libraries.

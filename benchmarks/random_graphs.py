@@ -2,7 +2,8 @@
 
     python benchmarks/random_graphs.py [--graphs 500]
 
-Only means that the complete cases can bias are counted. coverage.py draws its graphs from here.
+Only means that the complete cases can bias are counted. coverage.py draws its graphs from here,
+and its data for the mechanisms that go by pattern.
 """
 
 import argparse
@@ -84,9 +85,25 @@ def draw(seed, is_finite, size):
     return Case(model, f"E[{target}]", data, mean(parents, slopes, is_finite, target), kinds)
 
 
-def errors(seed, is_finite, size):
-    """Return the estimate in one graph less its truth, as coverage.py takes it."""
-    case = draw(seed, is_finite, size)
+def by_pattern(seed, mechanism, size):
+    """Draw two variables that go missing in any pattern, with odds that suit a mechanism."""
+    rng = np.random.default_rng(seed)
+    z, a, b = rng.normal(size=(3, size)).cumsum(axis=0) / np.sqrt([[1], [2], [3]])
+    logs = np.array([0 * z, -1.5 + 0.3 * z + 0.3 * b, -1.5 - 0.2 * z + 0.4 * a, -2 + 0.3 * z])
+    if mechanism == "no-self-censoring":
+        logs[3] = logs[1] + logs[2] + 0.5
+    chances = np.exp(logs) / np.exp(logs).sum(axis=0)
+    if mechanism == "mar":
+        chances = expit(logs - 0.5)
+        chances[0] = 1 - chances[1:].sum(axis=0)
+    pattern = (rng.random(size) > chances.cumsum(axis=0)).sum(axis=0)
+    data = {"Z": z, "A": np.where(pattern % 2, np.nan, a), "B": np.where(pattern > 1, np.nan, b)}
+    graph, variables = "Z -> {A B}; A -> B; R_A; R_B", dict.fromkeys(data, "continuous")
+    return Case(symident.Model(graph, variables, mechanism=mechanism), "E[B]", data, 0, mechanism)
+
+
+def errors(case):
+    """Return the estimate less its truth, as coverage.py takes it."""
     found = case.model.fit(case.data, case.query, method="ipw")[case.query]
     ends = {end: getattr(found, end) for end in ("estimate", "lower", "upper")}
     shifted = {end: x if x is None else x - case.truth for end, x in ends.items()}

@@ -69,7 +69,7 @@ class Overlap:
     @property
     def text(self) -> str:
         rows, rare = self.rows, self.used & (self.chance < _SMALL_CHANCE)
-        which = rows.numbers[rare][np.argsort(self.chance[rare], kind="stable")]
+        which = rows.numbers[rare][np.lexsort([rows.numbers[rare], self.chance[rare]])]
         size = effective_size(rows, self.kept / np.where(self.kept, self.chance, 1))
         event, kept = ("being seen", "seen") if self.is_response else ("it", "that have it")
         return (

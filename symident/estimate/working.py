@@ -156,7 +156,7 @@ class WorkingModel:
         if not mass.any():
             raise InputError(f"No row is left from which to fit {self.subject}.")
         solve = self._in_cells if self.is_saturated else self._by_scoring
-        top = solve(self.columns(rows, used), sums, mass)
+        top = solve(rows, used, sums, mass)
         separated = np.zeros(len(rows), bool)
         separated[used] = top.separated
         fit = WorkingFit(self, rows, Block(top.coefficients), top.open, used, separated)
@@ -166,15 +166,15 @@ class WorkingModel:
         stack.add(fit.block, Scores(fit.predictor, residual))
         return fit
 
-    def _in_cells(self, values: Columns, sums: Floats, mass: Floats) -> scoring.Maximum:
-        cells, count = self._cells(values, len(sums)), self._cell_count
+    def _in_cells(self, rows: Rows, used: Bools, sums: Floats, mass: Floats) -> scoring.Maximum:
+        cells, count = self.cells(rows, used), self._cell_count
         sizes = np.bincount(cells, mass, count)
         means = np.bincount(cells, sums, count) / np.where(sizes, sizes, 1)
         is_certain = (np.abs(means - 0.5) > 0.5 - 1e-12) & (self.link == "expit")
         return scoring.Maximum(means, np.eye(count)[sizes == 0], is_certain[cells], np.ones(1))
 
-    def _by_scoring(self, values: Columns, sums: Floats, mass: Floats) -> scoring.Maximum:
-        index, start = self._index(values, len(sums)), self._start(values)
+    def _by_scoring(self, rows: Rows, used: Bools, sums: Floats, mass: Floats) -> scoring.Maximum:
+        index, start = self._index(self.columns(rows, used), len(sums)), self._start(rows.values)
         top = scoring.solve(index, self.link, sums, mass, start)
         if top is None:
             raise InputError(
@@ -244,7 +244,7 @@ class WorkingModel:
 
     def _start(self, values: Columns) -> Floats:
         if self._formula is None:
-            return np.zeros(len(self._main_effects({k: x[:1] for k, x in values.items()})))
+            return np.zeros(len(self._main_effects({name: x[:1] for name, x in values.items()})))
         if self.is_linear:
             return np.zeros(len(self.names))
         model = numeric(self.spec)
