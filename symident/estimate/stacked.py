@@ -195,19 +195,23 @@ class Stack:
         for block in reversed(self.blocks):
             if not pulls[block].any():
                 continue
-            equations = [Equations(each.instruments, each.residual) for each in block.equations]
-            derivative = np.sum([self.derivative(each, block) for each in equations], axis=0)
-            multipliers, is_outside = _solved(derivative, -pulls[block])
-            is_open |= is_outside
-            for instruments, residual in equations:
-                reach = multipliers @ instruments
-                influence += reach * residual.value
-                for predictor, slope in residual.jet.gradient.items():
-                    if predictor.block is not block:
-                        terms = self.rows.shares * slope
-                        pulls[predictor.block] += _summed(reach, terms, predictor.gradient)
+            is_open |= self._pass_back(block, pulls, influence)
         influence[is_open] = np.nan
         return influence
+
+    def _pass_back(self, block: Block, pulls: dict[Block, Floats], influence: Floats) -> Bools:
+        """Add a block's part to the influence, and to the pulls on the blocks before it."""
+        equations = [Equations(each.instruments, each.residual) for each in block.equations]
+        derivative = np.sum([self.derivative(each, block) for each in equations], axis=0)
+        multipliers, is_outside = _solved(derivative, -pulls[block])
+        for instruments, residual in equations:
+            reach = multipliers @ instruments
+            influence += reach * residual.value
+            for predictor, slope in residual.jet.gradient.items():
+                if predictor.block is not block:
+                    terms = self.rows.shares * slope
+                    pulls[predictor.block] += _summed(reach, terms, predictor.gradient)
+        return is_outside
 
     def covariance(self, numbers: Sequence[Fitted]) -> Floats:
         return self.rows.covariance(self.influence(numbers))

@@ -1,4 +1,4 @@
-"""Weights along a formula: exact on a population, with the errors that perturbing the data gives."""
+"""Weights along a formula: exact on a population, with errors that perturbing the data gives."""
 
 import itertools
 
