@@ -320,12 +320,12 @@ def wages(size=753):
     data = pd.DataFrame({name: rng.integers(*ends, size) for name, ends in ranges.items()})
     data["city"], data["kids"] = rng.integers(2, size=(2, size))
     index = 0.1 * data.educ - 0.02 * data.age - 0.4 * data.kids + rng.normal(size=size)
-    wage = 0.4 * data.educ + 0.03 * data.exper + rng.gamma(2, 2, size) - 4
+    wage = 0.4 * data.educ + 0.03 * data.exper + rng.gamma(1, 3, size) + rng.normal(-3, 0.7, size)
     return data.assign(wage=wage.where(index > -0.1))
 
 
 def printed(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, check=True, text=True)
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True, text=True)
     return np.array(done.stdout.split(), float)
 
 

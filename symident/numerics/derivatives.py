@@ -16,6 +16,7 @@ import sympy
 
 from symident.errors import InputError
 from symident.model.level_values import LevelValue
+from symident.model.monomials import symbols_in
 from symident.numerics import jets
 from symident.numerics.arrays import Columns, Floats
 from symident.numerics.functions import FUNCTIONS, RELATIONS
@@ -129,7 +130,7 @@ class Formula:
         return "function", type(expr).__name__, [self._step(args[0])]
 
     def _varies(self, expr: sympy.Expr) -> bool:
-        return any(s.name in self._index for s in expr.free_symbols)
+        return any(s.name in self._index for s in symbols_in(expr))
 
     def _linear(self, expr: sympy.Expr) -> dict[int, sympy.Expr] | None:
         """Return each parameter's coefficient, and the rest under -1, if there is no other term."""

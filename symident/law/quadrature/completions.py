@@ -300,8 +300,10 @@ class _Group:
     def _chunks(self, rows: int) -> Iterator[slice]:
         """Yield runs of branches that hold whole units."""
         pieces = math.ceil(rows * max(self.whole.model.size, 10) / _CHUNK)
-        edges = np.linspace(0, len(self.unit), min(pieces, len(self.units)) + 1)
-        edges = np.unique(self._starts[np.searchsorted(self._starts, edges)]).tolist()
+        edges = [0, len(self.unit)]
+        if pieces > 1:
+            even = np.linspace(0, len(self.unit), min(pieces, len(self.units)) + 1)
+            edges = np.unique(self._starts[np.searchsorted(self._starts, even)]).tolist()
         for start, stop in itertools.pairwise(edges):
             budget.check()
             yield slice(start, stop)
