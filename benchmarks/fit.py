@@ -286,7 +286,7 @@ def commands(model):
     table(["Command, with start-up; data.csv has 4,000 rows", "Seconds"], *rows)
 
 
-def trial(size=172, visits=4, covariates=1, gaps=0.005):
+def trial(size=172, visits=4, covariates=1, gaps=0.0):
     """Return long data with dropout at random, and a chance of a gap at each later visit."""
     rng, frames = np.random.default_rng(0), []
     base = {f"BASVAL{k or ''}": rng.normal(18, 5, size).round() for k in range(covariates)}
@@ -319,9 +319,9 @@ def wages(size=753):
     ranges = {"educ": (8, 18), "exper": (0, 30), "age": (30, 61), "faminc": (5_000, 50_000)}
     data = pd.DataFrame({name: rng.integers(*ends, size) for name, ends in ranges.items()})
     data["city"], data["kids"] = rng.integers(2, size=(2, size))
-    index = 0.1 * data.educ - 0.02 * data.age - 0.4 * data.kids + rng.normal(size=size)
+    index = 0.1 * data.educ - 0.02 * data.age - 0.9 * data.kids + rng.normal(size=size)
     wage = 0.4 * data.educ + 0.03 * data.exper + rng.gamma(1, 3, size) + rng.normal(-3, 0.7, size)
-    return data.assign(wage=wage.where(index > -0.1))
+    return data.assign(wage=wage.where(index > -0.5))
 
 
 def printed(*command):
