@@ -17,7 +17,6 @@ import pandas as pd
 from bounds import random_table
 from common import table
 from models import random_graph
-from scipy.special import expit
 
 from symident import Model
 
@@ -81,12 +80,18 @@ def clustered(rng):
     return result, (1 / 3, 1 / 3)
 
 
+def rare(rng):
+    cluster = np.repeat(range(15), 30)
+    data = {"Y": (rng.random(450) < rng.beta(0.3, 5.7, 15)[cluster]).astype(int), "c": cluster}
+    return SELF.bounds(data, "P(Y=1)", cluster="c"), (0.05, 0.05)
+
+
 def score(rng):
     """A skewed score, whose mean among the missing is within 5 of that among the seen."""
-    y = np.where(rng.random(80) < expit(1), 52 * rng.beta(1, 9.4, 80), np.nan)
+    y = np.where(rng.random(80) < 0.75, 52 * rng.beta(1, 9.4, 80), np.nan)
     known = "-5 <= E[Y | R_Y=0] - E[Y | R_Y=1] <= 5"
     result = SCORE.bounds({"Y": y}, "E[Y]", range="Y=0,52", known=known)
-    return result, (5 - 5 * expit(-1), 5 + 5 * expit(-1))
+    return result, (3.75, 6.25)
 
 
 def random_graphs(count=50):
@@ -108,6 +113,7 @@ DESIGNS = {
     "two samples, kinks in 3 strata": lambda: two_files(4),
     "weights, and an inequality": lambda: weighted,
     "20 clusters in 4 strata": lambda: clustered,
+    "a rare event in 15 clusters": lambda: rare,
     "a skewed score with limits, 80 units": lambda: score,
     "random graphs": random_graphs,
 }

@@ -1,1 +1,1 @@
-"""The range of a query over all laws of a categorical model that fit a table."""
+"""The range of a query over all laws of a model that fit a table, with a confidence interval."""
