@@ -187,7 +187,7 @@ class Region:
                 spread[block] = centred**2 / self._sizes[block]
             plain, further = self._shares @ spread, added @ spread + 1e-9
             variance = self.tally.variance(scores[self._held])
-            each = _CLUMPING * max(variance / (plain + 1e-9), 1) if is_clustered else 1
+            each = _CLUMPING * max(variance / float(plain + 1e-9), 1) if is_clustered else 1
             effects.append((variance + each * further) / (plain + further))
         return max(float(effects[0]), float(np.mean(effects)))
 

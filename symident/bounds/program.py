@@ -96,9 +96,9 @@ class Program:
     def extended(self, steps: Sequence[Step]) -> tuple["Program", int]:
         """Return a copy with a column for a number, and that column."""
         other = copy.copy(self)
-        for key, value in vars(self).items():
+        for name, value in vars(self).items():
             if isinstance(value, list | dict):
-                setattr(other, key, value.copy())
+                setattr(other, name, value.copy())
         columns: list[int] = []
         for step in steps:
             key = step
