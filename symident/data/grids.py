@@ -71,12 +71,14 @@ def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> DataTable:
 
 def _separator(lines: Sequence[str], wanted: Sequence[str]) -> str:
     """Return CleverCSV's choice among the marks in the header. A lone column has the comma."""
-    import clevercsv  # It is slow to load, and only text files need it.
-
     words = [word for name in wanted for word in _CELL_EDGE.split(name) if word.strip()]
     named = [count_names(_CELL_EDGE.split(line), words) for line in lines]
     headers = [k for k, count in enumerate(named) if count == max(named)]
     marks = [mark for mark in _SEPARATORS if any(mark in lines[k] for k in headers)]
+    if marks == [","]:
+        return ","
+    import clevercsv  # It is slow to load.
+
     dialect = clevercsv.Detector().detect("".join(lines[headers[0] :][:_SAMPLE_ROWS]), marks)
     return dialect.delimiter if dialect and dialect.delimiter else ","
 

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from symident.data.table import name_rows
 from symident.errors import InputError
@@ -174,6 +173,8 @@ class Chains:
         self, stage: Stage, by: Regression, where: Bools, at: At, given: Mapping[str, float]
     ) -> Fitted:
         """In each slot that the stage's rows do not hold, it is a spline through several fits."""
+        from scipy.interpolate import CubicSpline  # It is slow to load.
+
         axes = []
         for slot, count in zip(stage.beside, knots(stage.rest, stage.beside), strict=True):
             column = self.rows.values[slot.node]
