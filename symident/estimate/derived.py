@@ -16,10 +16,11 @@ from symident.estimate.gmm import NoRootError
 from symident.estimate.moment_routes import Calibrated, CalibratedEffects, Mechanism
 from symident.estimate.observational import CompleteCases, Observational
 from symident.estimate.precheck import read_question
-from symident.estimate.route import Asked, Route
+from symident.estimate.route import Answer, Asked, Route
 from symident.estimate.rows import Rows
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.weighted import Weighted
+from symident.estimate.weighting import Weights
 from symident.model.constructs import Construct, in_words, used
 from symident.model.names import listing
 from symident.model.queries import Query
@@ -82,7 +83,8 @@ class Derived(Weighted):
         numbers = {label: x for answer in answers for label, x in answer.numbers.items()}
         weights = [each for answer in answers for each in answer.weights]
         models = [model for each in weights for model in each.models]
-        notes = [note for each in (*answers, *weights) for note in each.notes]
+        sources: list[Answer | Weights] = [*weights, *answers]
+        notes = [note for each in sources for note in each.notes]
         if named := [model.description for model in models if not model.assumptions]:
             notes.append(f"In the weights, {'; '.join(dict.fromkeys(named))}.")
         influence = stack.influence(list(numbers.values()))
@@ -106,7 +108,7 @@ class Derived(Weighted):
         )
         estimates = replace(
             estimates,
-            assumptions=tuple(x for each in (*weights, *answers) for x in each.assumptions),
+            assumptions=tuple(x for each in sources for x in each.assumptions),
             converged=all(answer.converged for answer in answers),
             goodness_of_fit=next((answer.test for answer in answers if answer.test), None),
         )

@@ -107,7 +107,7 @@ class FamilyFit:
         self, likelihood: Likelihood, theta: Floats, gradient: Floats, information: Floats
     ) -> Bools:
         step = inverse(information)[0] @ gradient
-        moving = np.abs(step) > _MOVING * np.abs(theta[self.free])
+        moving: Bools = np.abs(step) > _MOVING * np.abs(theta[self.free])
         if not moving.any():
             return moving
         moved = theta.copy()
@@ -115,7 +115,7 @@ class FamilyFit:
         there = -likelihood.at(moved, 0, True).hessian[np.ix_(self.free, self.free)]
         is_inside = np.isfinite(self.space.coordinates(moved)).all()
         is_level = is_inside and step @ there @ step >= _FADING * (step @ information @ step)
-        return moving & (not is_level)
+        return np.zeros_like(moving) if is_level else moving
 
 
 @dataclass(frozen=True, eq=False)

@@ -108,6 +108,8 @@ class Procedure:
         has_searched = self._is_doubtful() and not is_derived and self.method != "means"
         if values and has_searched and not solutions:
             self.notes.append("A search from many starts found no other solution for these data.")
+        elif values and is_derived and self._is_doubtful() and self.method != "gmm":
+            self.notes.append("This method does not search for other solutions.")
         notes = (*estimates.notes, *self._provided(), *self.notes, *self.spec.notes, *sample.notes)
         fit = Fit(
             self.method if estimates.method else None,

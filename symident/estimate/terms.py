@@ -264,7 +264,7 @@ class Terms(Route):
         sides = []
         for side in (term.above * cell, term.below * cell):
             seen, unseen = (side.xreplace({r: sympy.S(k)}) for k in (level, 1 - level))
-            parts = (
+            parts: tuple[tuple[sympy.Expr, dict[str, float]], ...] = (
                 (unseen, {}),
                 (seen - unseen, {name: level}),
                 (indicator(sympy.Eq(r, level)), {}),

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from symident import Model, UnjustifiedError
+from symident import InputError, Model, UnjustifiedError
 
 RNG = np.random.default_rng(0)
 Z = RNG.normal(size=300)
@@ -125,3 +125,14 @@ def test_what_a_sample_does_not_see_is_not_missing():
     )
     data = {"a": {"X": [0, 0, 1, 1, 1], "Y": [0, 1, 0, 1, None]}, "b": {"X": [0, 1]}}
     assert model.fit(data, "P(X=1)").patterns == {(): 6, ("Y",): 1}
+
+
+def test_a_joint_law_is_a_chain_of_regressions_with_names_of_their_own():
+    model = Model("Z -> X -> Y; Z -> {Y R_Y}", OPEN)
+    data = {"X": X, "Y": hidden(Y, 1 + Z), "Z": Z}
+    fit, some = model.fit(data, "P(X, Y | Z)"), pd.DataFrame(data).dropna()
+    slopes = sm.OLS(some.Y, sm.add_constant(some[["Z", "X"]])).fit().params
+    assert fit.params[["Y.Z", "Y.X"]].tolist() == pytest.approx(slopes[["Z", "X"]].tolist())
+    assert fit["X.Z"].estimate == pytest.approx(np.polyfit(Z, X, 1)[0])
+    with pytest.raises(InputError, match="Two regressions of Y"):
+        model.fit(data, ["E[Y | X]", "E[Y | X, Z]"])
