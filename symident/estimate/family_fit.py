@@ -11,6 +11,7 @@ import numpy as np
 import sympy
 
 from symident.errors import UnjustifiedError
+from symident.estimate.coefficients import predictors
 from symident.estimate.functionals import OddsRatio
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Objective
@@ -27,7 +28,8 @@ from symident.model.arguments import components
 from symident.model.declarations import with_families
 from symident.model.expressions import Expr, Names
 from symident.model.functions import symbol
-from symident.model.names import quoted
+from symident.model.names import listing, quoted
+from symident.model.query_reader import statements
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools, Floats, Ints
 from symident.numerics.derivatives import Formula
@@ -78,6 +80,18 @@ class FamilyFit:
         self.owned = np.array(self.model.owners[name], int)
         self.free = np.intersect1d(self.owned, self.space.free)
         self.names = [self.model.names[k] for k in self.free]
+        if predictors(self.model, name) is None and (tied := self._tied(spec)):
+            raise UnjustifiedError(
+                f"the family of {name} may fit as well at other values of {listing(tied)}, and "
+                "weights do not use what else the model says of those"
+            )
+
+    def _tied(self, spec: Spec) -> list[str]:
+        """Return the parameters that another family or a known statement names."""
+        model = numeric(spec)
+        others = {model.names[k] for n, ks in model.owners.items() if n != self.name for k in ks}
+        others.update(name for each in statements(spec).values() for name in each.names)
+        return [name for name in self.names if name in others and name in spec.parameters]
 
     def fit(self, stack: Stack, weights: Fitted, is_likelihood: bool = False) -> "FittedFamily":
         """With `is_likelihood`, the weights are 0 or 1, and the variance is the information's."""

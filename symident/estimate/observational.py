@@ -6,6 +6,7 @@ from dataclasses import replace
 from symident.conditions import assumptions
 from symident.errors import UnjustifiedError
 from symident.estimate import functionals
+from symident.estimate.family_fit import is_declared
 from symident.estimate.route import Asked
 from symident.estimate.space import known_values
 from symident.estimate.stacked import Fitted, Stack
@@ -48,7 +49,8 @@ class CompleteCases(Terms):
     def _is_likelihood(self) -> bool:
         terms = (term for expr in self.numbers.values() for term in functionals.terms_of(expr))
         are_parameters = all(isinstance(term, Parameter) for term in terms)
-        return are_parameters and len(self.families) == 1 and not self.assumptions
+        declared = [is_declared(self.spec, law.targets[0], law.given) for law in self.families]
+        return are_parameters and declared == [True]
 
     @staticmethod
     def _refuse_biased(asked: Asked, query: Query) -> None:

@@ -136,3 +136,9 @@ def test_a_joint_law_is_a_chain_of_regressions_with_names_of_their_own():
     assert fit["X.Z"].estimate == pytest.approx(np.polyfit(Z, X, 1)[0])
     with pytest.raises(InputError, match="Two regressions of Y"):
         model.fit(data, ["E[Y | X]", "E[Y | X, Z]"])
+
+
+def test_a_root_that_only_the_rest_of_the_model_picks_is_not_guessed():
+    model = Model("X -> Y -> R_X", {"X": "continuous", "Y": "Normal(b^2*X, var=1)"}, known="b < 0")
+    with pytest.raises(UnjustifiedError, match="other values of b"):
+        model.fit({"X": hidden(X, Y / 2), "Y": Y}, "b", method="ipw")
