@@ -87,6 +87,30 @@ MODELS = {
         "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(c + g*Y))"},
         "values": {**REGRESSION_VALUES, "b": 1, "c": 0, "g": 1},
     },
+    "continuous shadow": {
+        "graph": "X -> Y -> R_Y",
+        "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(c + g*Y))"},
+        "values": {**REGRESSION_VALUES, "b": 1, "c": 0.3, "g": 0.5},
+    },
+    "instrument": {
+        "graph": "{Z Y} -> R_Y",
+        "variables": {"Z": 2, "Y": "Normal(m, var=v)", "R_Y": "Bernoulli(expit(c + d*Z + g*Y))"},
+        "values": {"P(Z=1)": 0.5, "m": 0, "v": 1, "c": 0, "d": 2.5, "g": 0.5},
+    },
+    "tilt with a covariate": {
+        "graph": "X -> Y; {X Y} -> R_Y",
+        "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(c + d*X + g*Y))"},
+        "values": {**REGRESSION_VALUES, "c": 0.3, "d": -0.5, "g": 0.5},
+    },
+    "callback": {
+        "graph": "Y -> {R1 R_Y}; R1 -> R_Y",
+        "variables": {
+            "Y": "Normal(m, var=v)",
+            "R1": "Bernoulli(expit(c + g*Y))",
+            "R_Y": "Bernoulli(R1 + (1 - R1)*expit(d + g*Y))",
+        },
+        "values": {"m": 0, "v": 1, "c": -0.2, "d": 0.3, "g": 0.5},
+    },
     "shadow variable": {
         "graph": "Z -> Y -> R_Y",
         "variables": {"Z": 2, "Y": 2},
@@ -189,6 +213,16 @@ DESIGNS = [
     Design("shadow variable", "mle", 1_000, {"P(Y=1)": 0.45}, CLUSTERS),
     Design("shadow variable", "gmm", 1_000, {"P(Y=1)": 0.45}, CLUSTERS),
     Design("binary criss-cross", "pairwise", 1_000, {ODDS: 1.2}, CLUSTERS),
+    *(
+        Design(model, "gmm", size, truths, {"known": known})
+        for model, size, truths, known in (
+            ("continuous shadow", 1_000, {"E[Y]": 1, "g": 0.5}, []),
+            ("instrument", 3_000, {"E[Y]": 0}, []),
+            ("tilt with a covariate", 1_000, {"E[Y]": 1}, "g = 0.5"),
+            ("tilt with a covariate", 1_000, {"E[X*Y]": 0.5, "g": 0.5}, "E[Y] = 1"),
+            ("callback", 1_000, {"E[Y]": 0, "g": 0.5}, []),
+        )
+    ),
     Design("shadow variable", "em", 1_000, {"P(Y=1)": 0.45}),
     Design("criss-cross-simulation", "mle", 500, LINE),
     *map(mediation, ("a1", "a2", "a3", "a4", "b2", "c3", "d4", "e4")),
@@ -306,7 +340,7 @@ def summary(design, found, seconds):
     extras = ", ".join(
         key if key == value else f"{key} {value}"
         for key, value in design.options.items()
-        if key != "weights"
+        if key != "weights" and value
     )
     method = ", ".join(filter(None, [design.method, extras, "weighted" * design.weighted]))
     for k, (name, truth) in enumerate(design.truths.items()):

@@ -122,6 +122,8 @@ class _Search:
         self.axes = whitening(system.metric).T
         self.origin = np.zeros(self.axes.shape[1])
         self._last: tuple[bytes | None, Floats, Floats] = None, self.origin, self.origin
+        self._minima: list[Floats] = []
+        """Those of the first step, if it was searched."""
         self._groups = system.equations(Block(system.start))
         lines = (each.instruments * (each.residual.value != 0) for each in self._groups)
         self.plain = linalg.block_diag(*(whitening((u * self.rows.shares) @ u.T) for u in lines))
@@ -159,8 +161,8 @@ class _Search:
             raise NoRootError(f"These data give {name} fewer equations than it has unknowns.")
         point = self.descend(self.origin, weights)
         if not self.system.is_convex and not self._is_root(point):
-            points = [point, *self._others(self.origin, weights)]
-            point = min(points, key=lambda x: self.misfit(x, weights))
+            self._minima = _distinct([point, *self._others(self.origin, weights)])
+            point = min(self._minima, key=lambda x: self.misfit(x, weights))
         if self._is_root(point) and len(weights) == len(self.origin):
             return point, weights, None, ()
         efficient = whitening(self.covariance(point))
@@ -212,17 +214,15 @@ class _Search:
         return points[best], strengths[best], [points[k] for k in firm]
 
     def _rivals(self, point: Floats, weights: Floats) -> list[Floats]:
-        found, is_exact = [point], self._is_root(point)
-        efficient = weights if is_exact else whitening(self.covariance(point))
+        if len(self._minima) == 1:
+            return []
+        found = [self.descend(x, weights) for x in self._minima] or self._others(point, weights)
+        others = [x for x in _distinct([point, *found])[1:] if not len(self.flat(x))]
+        if self._is_root(point):
+            return [*filter(self._is_root, others)]
+        efficient = whitening(self.covariance(point))
         least = self.misfit(point, efficient)
-        for other in self._others(point, weights):
-            if min(np.linalg.norm(other - each) for each in found) < 0.05:
-                continue
-            if is_exact and not self._is_root(other):
-                continue
-            if not len(self.flat(other)):
-                found += [other] if self.misfit(other, efficient) < least + _RIVAL else []
-        return found[1:]
+        return [x for x in others if self.misfit(x, efficient) < least + _RIVAL]
 
     def strength(self, point: Floats) -> float:
         block = Block(self.coefficients(point))
@@ -292,6 +292,14 @@ class _Search:
         if spare <= 0:
             return None
         return replace(GoodnessOfFit.wald(statistic, spare, self.rows.df), test="Hansen's J")
+
+
+def _distinct(points: Sequence[Floats]) -> list[Floats]:
+    kept: list[Floats] = []
+    for point in points:
+        if all(np.linalg.norm(point - other) > 0.05 for other in kept):
+            kept.append(point)
+    return kept
 
 
 def _along(equations: Equations, block: Block, move: Floats) -> Floats:
