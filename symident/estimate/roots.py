@@ -57,7 +57,7 @@ def growth(stack: Stack, numbers: Numbers) -> Floats:
     for block in _solutions(stack):
         for label in _resting_on(block, stack, numbers):
             factors[label] = max(factors[label], _factor(block))
-    return np.outer([*factors.values()], [*factors.values()]) - 1.0
+    return np.asarray(np.outer([*factors.values()], [*factors.values()]) - 1)
 
 
 def _factor(block: Solution) -> float:

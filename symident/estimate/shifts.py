@@ -114,7 +114,8 @@ class Shifted(Route):
         self, gap: Expr, unknown: Unknown, means: Mapping[Mean, Fitted] | None = None
     ) -> Fitted:
         """Solve an equation for what it is linear in, from some means and the known parameters."""
-        values: dict[Unknown, Operand] = {unknown: 0.0, **self.known, **(means or {})}
+        values: dict[Unknown, Operand] = {unknown: 0.0}
+        values.update([*self.known.items(), *(means or {}).items()])
         rest = evaluate(gap, lambda term: Fitted.of(values[self.means.unknowns(term)[0]]))
         return rest / -float(self.means.multiples(gap)[unknown])
 

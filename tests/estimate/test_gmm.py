@@ -160,6 +160,18 @@ def test_a_weak_shadow_gives_no_interval_to_what_rests_on_it():
     assert "Weak identification" in str(fit)
 
 
+def test_a_shadow_that_moves_only_the_spread_leaves_two_roots():
+    rng = np.random.default_rng(0)
+    z = rng.integers(2, size=20_000)
+    y = (0.3 + z) * rng.normal(size=len(z))
+    data = {"Z": z, "Y": np.where(rng.logistic(size=len(z)) < 1 + 0.8 * y, y, np.nan)}
+    fit = Model("Z -> Y -> R_Y", {"Z": 2, **LOGISTIC}).fit(data, "b")
+    (other,) = fit.solutions
+    assert fit["b"].estimate * other.values["b"] < 0
+    assert max(fit["b"].estimate, other.values["b"]) == pytest.approx(0.8, abs=0.15)
+    assert fit["b"].lower is None
+
+
 def test_a_steep_tilt_gives_no_interval():
     y = np.random.default_rng(0).normal(size=(2, 3_000))
     data = pd.DataFrame({"Y": np.where(1.7 * y[1] < 3.5 * y[0], y[0], np.nan)})
