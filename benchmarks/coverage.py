@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from zlib import crc32
 
+import effects
 import numpy as np
 import random_graphs
 from common import table
@@ -140,14 +141,14 @@ class Design:
 
 
 def mediation(setting, method="mle", size=1_000):
-    effects = {
+    natural = {
         "a": (-0.080376, 0.104609),
         "b": (-0.393469, 0.5),
         "c": (2, 1),
         "d": (0.174004, 0.098345),
         "e": (-0.010404, 0.138605),
     }
-    truths = dict(zip((NIE, NDE), effects[setting[0]], strict=True))
+    truths = dict(zip((NIE, NDE), natural[setting[0]], strict=True))
     return Design(f"mediation-setting-{setting}", method, size, truths)
 
 
@@ -200,6 +201,11 @@ DESIGNS = [
     Design("permutation-simulated", "eif", 1_000, {"E[X]": 1, "E[Y]": 1, "E[X*Y]": 1.5}),
     Design("MAR regression", "eif", 1_000, {"E[Y]": 1, "E[Y^2]": 2.25}),
     Design("MAR, heavy weights", "eif", 1_000, {"E[Y]": 1, "E[Y^2]": 2.25}),
+    *(
+        Design(model, method, 1_000, truths)
+        for model, (listed, truths) in effects.TRUTHS.items()
+        for method in listed
+    ),
     Design("shadow variable", "mle", 1_000, {"P(Y=1)": 0.45}),
     Design("shadow variable", "mle", 2_000, {"P(Y=1)": 0.45}, {"weights": "w"}, True),
     # The baseline takes each unit of a cluster sample for a cluster, and so covers too little.
@@ -250,6 +256,8 @@ DESIGNS = [
 def prepared(number):
     """Return a function from a seed to a design's estimates."""
     design = DESIGNS[number]
+    if design.model in effects.MODELS:
+        return lambda seed: effects.estimates(design.model, design.method, design.size, seed)
     if design.model in RANDOM:
         draw, kind = RANDOM[design.model]
         return lambda seed: random_graphs.errors(draw(seed, kind, design.size))
