@@ -22,7 +22,10 @@ MODELS = {
     "effect, front door": {"graph": "C -> {A M Y}; A -> M -> Y; A <-> Y"},
     "effect, dose": {"graph": "C -> {D Y}; D -> Y"},
     "effect, transport": {"graph": "C -> {S Y}; A -> Y; A <-> Y", "samples": TRIAL},
-    "adjusted dropout": {"graph": "C -> {M Y R_M R_Y}; M -> {Y R_Y}; R_M -> R_Y", "monotone": ["M", "Y"]},
+    "adjusted dropout": {
+        "graph": "C -> {M Y R_M R_Y}; M -> {Y R_Y}; R_M -> R_Y",
+        "monotone": ["M", "Y"],
+    },
 }
 BOTH = ("ipw", "aipw")
 TRUTHS = {

@@ -127,8 +127,8 @@ class Chains:
                 raise InputError(
                     f"Separation: {predicting(fit)} with certainty that {subject} does not occur, "
                     f"in {name_rows(np.sort(rows.numbers[lost]))}. No unit can stand for those."
-                    if fit.model.causes
-                    else f"No row that is needed has {subject}."
+                    if (kept & used).any()
+                    else f"No row has {subject} where the formula needs it."
                 )
         is_response = by.column in spec.indicators
         subject = quoted(by.column) if is_response else subject

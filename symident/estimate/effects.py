@@ -206,8 +206,8 @@ class Effects(Route):
                 means += [each for stage in weighted for each in stage.regressions]
         clauses = _clauses(needed)
         if weights:
-            first, second = (" and ".join(_clauses(side)) for side in (weights, means))
-            clauses.append(f"either {first}, or else {second}")
+            first, second = (", and ".join(_clauses(side)) for side in (weights, means))
+            clauses.append(f"either {first}; or else {second}")
         notes = []
         if self._is_augmented and needed:
             notes.append("No weights stand behind some regressions, so this is not doubly robust.")

@@ -154,10 +154,27 @@ class Planner:
         for slot in beside + movable:
             if self._cells((slot,)):
                 raise _LooseError(slot)
+        if not beside and ranging(law.targets) and is_saturated(self.spec, self._causes(law)[0]):
+            law, rest = self._grown(law, rest)
         carried = self._carried(carried, law) if carried and not beside else None
         plan = self._chain(rest, carried)
         model = self._mixing(law, plan, beside) or self._regression(law, plan, beside)
         return Stage(law, plan, model, carried.factors if carried else None, beside)
+
+    def _grown(self, law: Law, rest: Product) -> tuple[Law, Product]:
+        """Take in each later law that the same rows show, which then needs no working model."""
+        whole = law.targets + law.given
+        for k, other in enumerate(rest.laws):
+            if not set(other.targets) <= set(rest.over) or not set(other.given) <= set(whole):
+                continue
+            wider = self._widened(other, whole)
+            is_alike = replace(wider, targets=law.targets, given=law.given) == law
+            is_new = set(nodes(other.targets)).isdisjoint(nodes(whole))
+            if is_alike and is_new and set(wider.given) == set(whole):
+                left = tuple(slot for slot in rest.over if slot not in other.targets)
+                fewer = replace(rest, laws=rest.laws[:k] + rest.laws[k + 1 :], over=left)
+                return self._grown(replace(law, targets=law.targets + other.targets), fewer)
+        return law, rest
 
     def _widened(self, law: Law, wanted: Slots) -> Law:
         """Add those conditions that the law's rows hold, and that the graph shows to be idle."""

@@ -147,8 +147,8 @@ def test_the_default_names_both_sides_and_a_family_replaces_a_working_model():
     fit = fitted(graph, laws, query)
     assert fit.method == "aipw"
     assert fit.assumptions == (
-        "either the log odds of A are linear in C and the log odds of R_Y are linear in C (by A), "
-        "or else the mean of Y is linear in C (by A)",
+        "either the log odds of A are linear in C, and the log odds of R_Y are linear in C (by A);"
+        " or else the mean of Y is linear in C (by A)",
     )
     outcome = {"Y": "Normal(a + b*A + c*C + d*A*C + e*A*C^2, var=v)"}
     assert fitted(graph, laws, query, "aipw", outcome)[query].estimate == pytest.approx(truth)
@@ -159,6 +159,14 @@ def test_the_default_names_both_sides_and_a_family_replaces_a_working_model():
     fit = fitted(graph, laws, query, "ipw", chances | {"Y": "Normal(~ A + C)"})
     assert fit[query].estimate == pytest.approx(truth)
     assert any("family of Y plays no part" in note for note in fit.notes)
+
+
+def test_independent_covariates_need_no_model_of_their_own():
+    laws = {"B": spread, "C": spread, "A": coin(lambda d: d.B - d.C), "Y": around(lambda d: d.A)}
+    assert fitted("{B C} -> {A Y}; A -> Y", laws, ATE).assumptions == (
+        "either the log odds of A are linear in B and C; "
+        "or else the mean of Y is linear in B and C (by A)",
+    )
 
 
 def test_a_continuous_treatment_needs_its_regressions():
