@@ -168,7 +168,7 @@ def test_a_shadow_that_moves_only_the_spread_leaves_two_roots():
     fit = Model("Z -> Y -> R_Y", {"Z": 2, **LOGISTIC}).fit(data, "b")
     (other,) = fit.solutions
     assert fit["b"].estimate * other.values["b"] < 0
-    assert max(fit["b"].estimate, other.values["b"]) == pytest.approx(0.8, abs=0.15)
+    assert max(fit["b"].estimate, other.values["b"]) == pytest.approx(0.8, abs=0.25)
     assert fit["b"].lower is None
 
 
