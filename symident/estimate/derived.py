@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -61,7 +62,7 @@ class Derived(Weighted):
         for route in self.routes:
             self.numbers |= route.numbers
             self.ranges = {**self.ranges, **route.ranges}
-            self.assumptions += route.assumptions
+            self.assumptions += [*route.asked.assumed, *route.assumptions]
 
     def unproved(self, label: str) -> Question | None:
         if any(label in route.unproved for route in self.routes):
@@ -134,4 +135,7 @@ def _route(asked: Asked, kinds: Sequence[type[Route]]) -> Route:
             return kind(asked)
         except UnjustifiedError as error:
             reasons.append(str(error))
+    if asked.method == "gmm" and spec.distributions and not asked.may_assume:
+        with suppress(UnjustifiedError):
+            return _route(replace(asked, may_assume=True, assumed=[]), kinds)
     raise UnjustifiedError([*reasons, *unsuited, "it does not apply"][0])

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from symident.conditions import assumptions
 from symident.errors import UnjustifiedError
 from symident.estimate import functionals
 from symident.estimate.family_fit import is_declared
@@ -92,9 +91,7 @@ class Observational(Terms):
         result = self.asked.derive(read_query(self.spec, law.text))
         if result.verdict == Verdict.NOT_IDENTIFIED:
             raise UnjustifiedError(f"it would need {law.text}, which is not identified")
-        self._take(law, self.weighting(result))
-        self.assumptions += [each.text for each in assumptions(result.typed_conditions)]
-        return None
+        return self._take(law, self.weighting(result))
 
     def _take(self, law: Law, weighting: Weighting) -> None:
         weighting.law_within(*law)

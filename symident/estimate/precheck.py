@@ -156,11 +156,12 @@ def result(spec: Spec, query: Query, seconds: float) -> Result:
     return _check(read_question(spec, query.text), query, seconds, is_whole=True)
 
 
-def derivation(spec: Spec, query: Query, seconds: float) -> Result:
+def derivation(spec: Spec, query: Query, seconds: float, may_assume: bool = False) -> Result:
     """Return a query's result in the model without its families, if that identifies it too.
 
     That model is the larger, so its steps hold. A family then only replaces a working model.
-    So is the model in which a law that is set to numbers is known at any value.
+    So is the model in which a law that is set to numbers is known at any value. With
+    `may_assume`, a conditional verdict in the model without families will do.
     """
     declared = result(spec, query, seconds)
     is_plain = declared.certificate and isinstance(declared.certificate.argument, BySteps)
@@ -180,6 +181,8 @@ def derivation(spec: Spec, query: Query, seconds: float) -> Result:
         found = result(plain, resolve(plain, query), seconds)
     except InputError:  # Such as a component of a vector, which only its family declares.
         return declared
+    if found.verdict == Verdict.CONDITIONAL:
+        return found if may_assume else declared
     return found if found.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC) else declared
 
 

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
+from symident.conditions import assumptions
 from symident.estimate import precheck
 from symident.estimate.estimates import GoodnessOfFit
 from symident.estimate.functionals import compose
@@ -28,6 +29,10 @@ class Asked:
     query: Query
     method: str
     seconds: float
+    may_assume: bool = False
+    """Whether a derivation may assume what the families would have made needless."""
+    assumed: list[str] = field(default_factory=list, compare=False)
+    """What the derivations so far assume."""
 
     @cached_property
     def numbers(self) -> dict[str, Expr]:
@@ -45,7 +50,9 @@ class Asked:
 
     def derive(self, query: Query) -> Result:
         """Return a query's result, with a derivation that uses no family if there is one."""
-        return precheck.derivation(self.spec, query, self.seconds)
+        found = precheck.derivation(self.spec, query, self.seconds, self.may_assume)
+        self.assumed.extend(each.text for each in assumptions(found.typed_conditions))
+        return found
 
 
 @dataclass(frozen=True)
