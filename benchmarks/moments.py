@@ -1,6 +1,6 @@
 """The size and power of Hansen's J test, and coverage where moment equations are frail.
 
-    python benchmarks/moments.py [--runs 300]
+    python benchmarks/moments.py [--runs 200]
 
 The baseline of the J test under clusters ignores them. That of the coverage is the plain normal
 interval, given whatever the strength and the tail. A miss is an interval without the truth.
@@ -56,7 +56,7 @@ def beside_baseline(model, samples):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=200)
     runs = parser.parse_args().runs
     tests = {
         "true, n = 500": ({}, {"size": 500}),

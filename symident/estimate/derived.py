@@ -10,6 +10,7 @@ import numpy as np
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
 from symident.estimate import heavy_weights, justification, roots
+from symident.estimate.bridges import Bridged
 from symident.estimate.effects import Effects
 from symident.estimate.estimates import Estimate, Estimates
 from symident.estimate.functionals import parts_of
@@ -34,7 +35,7 @@ ROUTES: Mapping[str, Sequence[type[Route]]] = {
     "complete-case": [CompleteCases],
     "aipw": [Effects],
     "ipw": [Observational, Effects, CompleteCases],
-    "gmm": [Mechanism, Calibrated, CalibratedEffects],
+    "gmm": [Bridged, Mechanism, Calibrated, CalibratedEffects],
 }
 """For each method, in the default's order, the routes to try. The first that applies is taken."""
 

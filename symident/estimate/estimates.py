@@ -91,7 +91,7 @@ class GoodnessOfFit:
     p_value : float or None
         None where there are no degrees of freedom.
     test : str
-        "likelihood ratio", "simulated moments" or "Wald".
+        "likelihood ratio", "simulated moments", "Wald" or "Hansen's J".
     """
 
     statistic: float

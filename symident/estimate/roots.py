@@ -12,7 +12,6 @@ import numpy as np
 from symident.estimate.estimates import Estimate, Estimates, OtherSolution
 from symident.estimate.gmm import AtRival, NoRootError, Solution
 from symident.estimate.stacked import Block, Fitted, Stack
-from symident.model.names import listing
 from symident.numerics.arrays import Floats
 
 Numbers = Mapping[str, Fitted]
@@ -37,9 +36,13 @@ def reviewed(estimator: Callable[[Stack], tuple[Estimates, Numbers]], stack: Sta
     tests = {name: block.test for name, block in systems.items() if block.test}
     if tests:
         worst = min(tests, key=lambda name: tests[name].p_value or 0)
-        estimates = replace(estimates, goodness_of_fit=tests[worst])
+        chance = min((tests[worst].p_value or 0) * len(tests), 1)
+        estimates = replace(estimates, goodness_of_fit=replace(tests[worst], p_value=chance))
         if len(tests) > 1:
-            notes.append(f"The J test is that of {worst}, the worst of {listing(tests)}.")
+            notes.append(
+                f"The J test is that of {worst}, the worst of {len(tests)}. Its p-value is "
+                "multiplied by that number."
+            )
     for block in _solutions(stack):
         if block.strength < WEAK or block.tail > HEAVY:
             labels = _resting_on(block, stack, numbers)

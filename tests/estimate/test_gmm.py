@@ -137,6 +137,23 @@ def test_a_refreshment_sample_gives_the_attrition():
     assert [each.estimate for each in found.values()] == pytest.approx([0.35, 0.8], 1e-5)
 
 
+def test_two_proxies_give_an_effect():
+    model = Model(
+        "U -> {A Y Z W}; Z -> A -> Y; W -> Y",
+        {"A": 2, "Y": "continuous"} | dict.fromkeys("UZW", "continuous"),
+        latent=["U"],
+    )
+    counts = population(
+        U=lambda _: 0.5,
+        Z=lambda d: 0.2 + 0.6 * d.U,
+        W=lambda d: 0.3 + 0.5 * d.U,
+        A=lambda d: 0.2 + 0.4 * d.U + 0.2 * d.Z,
+        Y=lambda d: 0.1 + 0.4 * d.U + 0.3 * d.A * d.U + 0.1 * d.W,
+    )
+    fit = model.fit(counts.drop(columns="U"), "E[Y | do(A=1)] - E[Y | do(A=0)]", counts="n")
+    assert fit.params.item() == pytest.approx(0.15)
+
+
 def test_the_j_test_rejects_a_shadow_that_acts_on_the_indicator():
     right, wrong = (SHADOWED.fit(shadowed(direct=x), "b").goodness_of_fit for x in (0, -1))
     assert (right.test, right.df) == ("Hansen's J", 1)
