@@ -26,8 +26,8 @@ from symident.formula.derivation import Derivation
 from symident.formula.lines import Lines
 from symident.law.quadrature.designs import ORIGIN
 from symident.model import independence
-from symident.model.expressions import Names, Pins, Term
-from symident.model.names import probability, quoted
+from symident.model.expressions import Expr, Names, Pins, Term
+from symident.model.names import listing, probability, quoted
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools
 from symident.records import ResultRecord
@@ -147,11 +147,7 @@ class Weighting:
             case steps.Product():
                 self._product(step)
             case steps.Identity(left, right) if not left.do:
-                found = weighting_formulas.measure(self.spec, left, right, self._quotient)
-                nodes = frozenset(left.nodes)
-                self.laws.append(
-                    Law(replace(found, nodes=nodes), frozenset(left.given), dict(left.pins))
-                )
+                self._identity(left, right)
             case steps.OddsRatios(nodes):
                 self._patterns(nodes, partial(weighting_patterns.by_odds_ratios, nodes))
             case steps.AtRandom(nodes):
@@ -194,6 +190,14 @@ class Weighting:
         nodes = frozenset(step.targets + step.given)
         measure = Measure(nodes, among, inverse if step.weights else None)
         self.laws.append(Law(measure, frozenset(step.given), {}))
+
+    def _identity(self, left: Term, right: Expr) -> None:
+        found = weighting_formulas.measure(self.spec, left, right, self._quotient)
+        nodes, given, pins = frozenset(left.nodes), frozenset(left.given), dict(left.pins)
+        if found.nodes >= nodes.difference(pins):
+            self.laws.append(Law(replace(found, nodes=nodes), given, pins))
+        elif found.nodes.isdisjoint(given) and not pins:  # The law is the same in every stratum.
+            self._strata.append(_Strata(nodes - given, given, (), lambda _, x: found.on(x)))
 
     def _product(self, step: steps.Product) -> None:
         """An indicator with none among its parents may be held at either level."""
@@ -307,6 +311,9 @@ class Weights(Chances):
     def inverse(self, seen: Names, divisors: Names) -> Fitted:
         """Return 1 over some indicators' chances where all of `seen` say so, and 0 elsewhere."""
         rows = self.marks(self.spec.indicator_levels(seen))
+        if not rows.any():
+            variables = [name for gate in seen for name in self.spec.nodes[gate].indicates]
+            raise InputError(f"No row has all of {listing(variables)} seen.")
         chance = Fitted.of(1.0)
         for name in divisors:
             chance *= self.chance(name, rows)

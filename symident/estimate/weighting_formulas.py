@@ -68,6 +68,8 @@ def measure(
 ) -> Measure:
     """Return a weighting under which the rows have the law that a formula gives.
 
+    It lacks any given node on which the formula does not depend.
+
     Parameters
     ----------
     spec : Spec
@@ -101,7 +103,7 @@ def measure(
         raise _unjustified()
 
     found = _joined(spec, read(right), set(left.targets))
-    if found is None or not found[0].nodes >= set(left.nodes).difference(dict(left.pins)):
+    if found is None or not found[0].nodes >= set(left.targets).difference(dict(left.pins)):
         raise _unjustified()
     return found[0]
 

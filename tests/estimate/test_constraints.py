@@ -75,8 +75,7 @@ def test_a_restriction_on_open_variables_is_checked_or_refused():
     assert under("mar", families).fit(data, "m", timeout=0.1)["m"].estimate == pytest.approx(1, 0.1)
     with pytest.raises(InputError, match="values contradict P"):
         under("mar", families).simulate(9, values=values | {last: "expit(A)"})
-    with pytest.raises(InputError, match="No method estimates m"):
-        under("ccmv", families).fit(data, "m", timeout=0.1)
+    assert under("ccmv", families).fit(data, "m", timeout=2).method == "ipw"
 
 
 def test_a_restriction_can_justify_the_influence_function():

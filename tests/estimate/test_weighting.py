@@ -173,3 +173,17 @@ def test_an_empty_cell_costs_the_interactions_and_an_empty_level_the_estimate():
     assert fit.assumptions == ("the log odds of R_Y are linear in W and X",)
     with pytest.raises(InputError, match="Separation: column W predicts"):
         model.fit(data.assign(Y=data.Y.mask(data.W == 1)), "E[Y]", method="ipw")
+
+
+def test_a_formula_for_one_sample_reads_no_other():
+    graph, variables = (
+        "Z -> {A B R_A R_B}; A -> {B R_B}; B -> R_A",
+        dict.fromkeys("ZAB", "continuous"),
+    )
+    samples = [{"name": "part", "sees": ["Z"]}, {"name": "whole", "sees": [*variables]}]
+    data = {"part": gaps(50)[["Z"]] + 5, "whole": gaps()}
+    both = Model(graph, variables, samples=samples).fit(data, "E[A * B]", method="ipw")
+    alone = Model(graph, variables).fit(gaps(), "E[A * B]", method="ipw")
+    assert both["E[A * B]"].estimate == pytest.approx(alone["E[A * B]"].estimate)
+    assert both["E[A * B]"].se == pytest.approx(alone["E[A * B]"].se, rel=0.01)
+    assert "The weights read only sample whole." in both.notes
