@@ -16,7 +16,7 @@ from symident.estimate.estimates import Estimate, Estimates
 from symident.estimate.functionals import parts_of
 from symident.estimate.gmm import NoRootError
 from symident.estimate.moment_routes import Calibrated, CalibratedEffects, Mechanism
-from symident.estimate.observational import CompleteCases, Observational
+from symident.estimate.observational import CompleteCases, Observational, WholeSample
 from symident.estimate.precheck import read_question
 from symident.estimate.route import Answer, Asked, Route
 from symident.estimate.rows import Rows
@@ -34,7 +34,7 @@ from symident.results import Verdict
 ROUTES: Mapping[str, Sequence[type[Route]]] = {
     "complete-case": [CompleteCases],
     "aipw": [Effects],
-    "ipw": [Observational, Effects, CompleteCases],
+    "ipw": [Observational, Effects, WholeSample, CompleteCases],
     "gmm": [Bridged, Mechanism, Calibrated, CalibratedEffects],
 }
 """For each method, in the default's order, the routes to try. The first that applies is taken."""

@@ -18,6 +18,7 @@ from symident.model.expressions import Parameter
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.results import Result, Verdict
 
 
@@ -102,3 +103,18 @@ class Observational(Terms):
         if weighting not in found:
             found[weighting] = weighting.fit(stack)
         return found[weighting].within(*law)
+
+
+class WholeSample(Observational):
+    """Weights in one sample that sees everything, if the formula for all the samples has none."""
+
+    @classmethod
+    def is_for(cls, asked: Asked) -> bool:
+        return super().is_for(asked) and any(map(asked.spec.is_whole, asked.spec.samples))
+
+    def weighting(self, result: Result) -> Weighting:
+        question = Question.read(self.spec, result.query)
+        if not question.is_same_without_samples:
+            return super().weighting(result)
+        plain = question.without_samples()
+        return Weighting(self.spec, replace(self.asked, spec=plain.spec).derive(plain.query))

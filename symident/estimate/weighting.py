@@ -83,6 +83,8 @@ class Weighting:
         argument = result.certificate.argument if result.certificate else None
         if isinstance(argument, WithoutSamples):
             spec, argument = self._in_one_sample(spec), argument.argument
+        elif spec.samples and isinstance(argument, BySteps):
+            spec = self._in_one_sample(spec)
         self.spec, self.derivation = spec, Derivation(spec)
         self.laws: list[Law] = []
         self.tables: dict[str, list[Table]] = {name: [] for name in spec.indicators}
