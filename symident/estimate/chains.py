@@ -54,7 +54,7 @@ class Chains:
         self.spec, self.stack, self.rows, self.weights = spec, stack, stack.rows, weights
         self.overlaps: dict[tuple[NodeLaw, Levels], Overlap] = {}
         self.notes: list[str] = []
-        self._marks, self._fit = cache(self._new_marks), cache(self._new_fit)
+        self.marks, self._fit = cache(self._new_marks), cache(self._new_fit)
         self._fit_rest = cache(self._new_fit_rest)
 
     def weighted(self, plan: Plan) -> Fitted:
@@ -105,7 +105,7 @@ class Chains:
             weights *= mass / self.stack.mean(weights)
             yield plan, weights
             if not ranging(law.targets):
-                mass = self.stack.mean(weights * self._marks(event_of(self.spec, law, law.targets)))
+                mass = self.stack.mean(weights * self.marks(event_of(self.spec, law, law.targets)))
             plan = plan.rest
 
     def _check_overlap(self, by: NodeLaw, levels: Levels) -> None:
@@ -116,8 +116,8 @@ class Chains:
         pooled = tuple(
             (name, (int(k),)) for name, k in by.regressions[min(by.regressions)].at.items()
         )
-        used = np.any([fit.used for fit in fits], axis=0) & self._marks(pooled)
-        chance, kept = self._chance(by, levels, used, {}).value, self._marks(((by.column, levels),))
+        used = np.any([fit.used for fit in fits], axis=0) & self.marks(pooled)
+        chance, kept = self._chance(by, levels, used, {}).value, self.marks(((by.column, levels),))
         if by.column == ORIGIN:
             subject = f"a place in sample {listing(spec.designs[k].name for k in levels)}"
         else:
@@ -190,7 +190,7 @@ class Chains:
 
     def _outcome(self, stage: Stage, where: Bools, at: At) -> Fitted:
         """Return what a stage takes the mean of, at the rows' own targets."""
-        hit = self._marks(event_of(self.spec, stage.law, stage.law.targets))
+        hit = self.marks(event_of(self.spec, stage.law, stage.law.targets))
         return self._value(stage.rest, where & hit, at)
 
     def _chance(
@@ -212,7 +212,7 @@ class Chains:
 
     def _new_fit(self, by: NodeLaw, hit: Levels) -> WorkingFit:
         each = by.regressions[hit]
-        outcome = self._marks(((by.column, hit),)) if hit else self.rows.values[by.column]
+        outcome = self.marks(((by.column, hit),)) if hit else self.rows.values[by.column]
         return self._noted(
             each, each.model.fit(self.stack, outcome, self._base(each.among, each.weighted))
         )
@@ -236,7 +236,7 @@ class Chains:
 
     def _base(self, event: Event, weighted: tuple[Names, Names] | None) -> Fitted:
         base = self.weights(weighted) if weighted else Fitted.of(1.0)
-        return base.where(self._marks(event))
+        return base.where(self.marks(event))
 
     def _new_marks(self, event: Event) -> Bools:
         marks = np.ones(len(self.rows), bool)

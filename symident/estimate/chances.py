@@ -13,6 +13,7 @@ import numpy as np
 from symident.data.table import name_rows
 from symident.errors import InputError
 from symident.estimate.heavy_weights import Overlap
+from symident.estimate.rows import Rows
 from symident.estimate.stacked import Fitted, Operand, Stack
 from symident.estimate.working import WorkingFit, WorkingModel
 from symident.model.names import listing, quoted
@@ -21,7 +22,7 @@ from symident.numerics.arrays import Bools
 
 T = TypeVar("T")
 
-_FEWEST_IN_CELLS, _FEW_CELLS = 15, 8
+_FEWEST_IN_CELLS, FEW_CELLS = 15, 8
 """Many cells need this many units each on average, or the sandwich misses their spread."""
 _FEWEST = 3
 """Odds have slopes only if the smaller side has this many units for each."""
@@ -163,15 +164,8 @@ class Chances:
         return model
 
     def _pooled(self, model: WorkingModel, takers: Bools, donors: Bools) -> WorkingModel:
-        if not self.may_pool or not model.is_saturated or len(model.causes) < 2:
-            return model
-        rows, filled = self.stack.rows, np.unique(model.cells(self.stack.rows, donors))
-        lost = rows.numbers[takers][~np.isin(model.cells(rows, takers), filled)]
-        if len(lost):
-            reason = f"no unit that is seen shares a cell with {name_rows(np.sort(lost))}"
-        elif len(filled) > max(_FEW_CELLS, rows.counts[donors].sum() / _FEWEST_IN_CELLS):
-            reason = f"its {len(filled)} cells have too few units"
-        else:
+        reason = thinness(model, self.stack.rows, takers, donors) if self.may_pool else None
+        if not reason:
             return model
         self.notes.append(f"The model for {model.subject} has no interactions, since {reason}.")
         return WorkingModel(self.spec, model.subject, model.causes, has_cells=False)
@@ -183,6 +177,19 @@ class Chances:
                 f"Separation: {predicting(fit)} {fit.model.subject} with certainty, in "
                 f"{name_rows(np.sort(fit.rows.numbers[lost]))}. No unit can stand for those."
             )
+
+
+def thinness(model: WorkingModel, rows: Rows, takers: Bools, donors: Bools) -> str | None:
+    """Say why some rows are too few to stand for others in a saturated model, if they are."""
+    if not model.is_saturated or len(model.causes) < 2:
+        return None
+    filled = np.unique(model.cells(rows, donors))
+    lost = rows.numbers[takers][~np.isin(model.cells(rows, takers), filled)]
+    if len(lost):
+        return f"no unit that is seen shares a cell with {name_rows(np.sort(lost))}"
+    if len(filled) > max(FEW_CELLS, rows.counts[donors].sum() / _FEWEST_IN_CELLS):
+        return f"its {len(filled)} cells have too few units"
+    return None
 
 
 def predicting(fit: WorkingFit) -> str:

@@ -1,20 +1,24 @@
 """Causal effects, formulas over several samples, and doubly robust means."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 
+import numpy as np
 import sympy
 
 from symident.certificates import steps
 from symident.certificates.arguments import BySamples, BySteps, WithoutSamples
 from symident.errors import UnjustifiedError
 from symident.estimate.chains import Chains
+from symident.estimate.chances import FEW_CELLS, thinness
 from symident.estimate.precheck import read_question
 from symident.estimate.products import Integrand, Product, Slot, Unfolding, nodes
 from symident.estimate.route import Answer, Asked, Route, evaluate
+from symident.estimate.rows import MAX_SATURATED
 from symident.estimate.stacked import Stack
 from symident.estimate.stages import NodeLaw, Parts, Plan, Quotient, Regression, Stage, stages_of
 from symident.estimate.staging import Planner
@@ -39,7 +43,7 @@ class Effects(Route):
     understands = Construct.RESTRICTION | Construct.INEQUALITY | Construct.OUTLINE
     understands |= Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.ZERO
 
-    def __init__(self, asked: Asked) -> None:
+    def __init__(self, asked: Asked, most_cells: int = MAX_SATURATED) -> None:
         super().__init__(asked)
         spec, query, result = asked.spec, asked.query, asked.result
         if not self.numbers:
@@ -54,11 +58,15 @@ class Effects(Route):
         self._steps = [steps.from_document(step) for step in result.steps]
         self._is_general = query.is_causal or bool(spec.samples)
         self._is_augmented = asked.method != "ipw"
-        self._planner, self._weightings = Planner(spec), dict[tuple[Names, Names], Weighting]()
+        self._planner, self._weightings = (
+            Planner(spec, most_cells),
+            dict[tuple[Names, Names], Weighting](),
+        )
         self._weighting = cache(lambda query: self.weighting(asked.derive(query)))
+        self._pooled = cache(lambda cells: type(self)(asked, cells))
         self.plans: dict[Expr, Plan] = {}
         self._forms = {label: self._form(expr) for label, expr in self.numbers.items()}
-        self.assumptions, self._notes = self._described()
+        self._assumed, self._notes = self._described()
 
     @classmethod
     def is_for(cls, asked: Asked) -> bool:
@@ -70,15 +78,34 @@ class Effects(Route):
     def fit(self, stack: Stack) -> Answer:
         fitted = {each: each.fit(stack) for each in dict.fromkeys(self._weightings.values())}
         chains = Chains(self.spec, stack, lambda law: fitted[self._weightings[law]].of(*law))
+        if thin := self._thin(chains):
+            with suppress(UnjustifiedError):
+                answer = self._pooled(min(thin) - 1).fit(stack)
+                note = f"For want of rows, no model in {min(thin)} cells or more has interactions."
+                return replace(answer, notes=[*answer.notes, note])
         number = chains.augmented if self._is_augmented else chains.weighted
         leaf = cache(lambda term: number(self.plans[term]))
         numbers = {label: evaluate(form, leaf) for label, form in self._forms.items()}
         return Answer(
             numbers,
             [*self._notes, *chains.notes],
+            assumptions=self._assumed,
             weights=[*fitted.values()],
             overlaps=[*chains.overlaps.values()],
         )
+
+    def _thin(self, chains: Chains) -> list[int]:
+        """Return the sizes of the saturated models with many cells that the rows do not fill."""
+        sizes, rows = [], chains.rows
+        for stage in (stage for plan in self.plans.values() for stage in stages_of(plan)):
+            for each in stage.regressions:
+                causes = each.model.causes
+                size = math.prod(len(self.spec.nodes[name].levels) for name in causes)
+                if size > FEW_CELLS:
+                    seen = ~np.isnan([rows.values[name] for name in causes]).any(axis=0)
+                    if thinness(each.model, rows, seen, seen & chains.marks(each.among)):
+                        sizes.append(size)
+        return sizes
 
     def _form(self, expr: Expr) -> Expr:
         """Plan each term of an expression. Of equal forms, keep the first that has a plan."""

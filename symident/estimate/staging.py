@@ -80,7 +80,9 @@ class _Carried:
 class Planner:
     """Plans products with no data. Equal working models are one object, and so are fitted once."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, most_cells: int) -> None:
+        """A model in several finite causes is saturated if they have at most so many cells."""
+        self._most_cells = most_cells
         self.spec, self._conditions = spec, Conditions(spec)
         self._node_law, self._membership = cache(self._new_node_law), cache(self._new_membership)
         self._chains = 0
@@ -154,7 +156,7 @@ class Planner:
         for slot in beside + movable:
             if self._cells((slot,)):
                 raise _LooseError(slot)
-        if not beside and ranging(law.targets) and is_saturated(self.spec, self._causes(law)[0]):
+        if not beside and ranging(law.targets) and self._has_cells(self._causes(law)[0]):
             law, rest = self._grown(law, rest)
         carried = self._carried(carried, law) if carried and not beside else None
         plan = self._chain(rest, carried)
@@ -265,7 +267,7 @@ class Planner:
                 return None
             if not node.levels and not is_linear(rest, target):
                 return None
-            is_simple = is_saturated(spec, causes) or (
+            is_simple = self._has_cells(causes) or (
                 not node.levels
                 and isinstance(rest, Stage)
                 and all(is_linear(rest, slot) for slot in law.given)
@@ -289,7 +291,7 @@ class Planner:
         if isinstance(rest, Integrand):
             subject = write(rest.function)
         link: Link = "expit" if is_chance(rest) else "identity"
-        model = WorkingModel(spec, subject, causes, link)
+        model = self._model(subject, causes, link)
         return Regression(model, event_of(spec, law, law.given), law.weighted, at)
 
     def _causes(self, law: Law) -> tuple[Names, dict[str, float]]:
@@ -327,18 +329,25 @@ class Planner:
             if all(model.is_declared for model in models.values()):
                 fits = {x: Regression(models[x], rows, weighted, at | pooled) for x in hits}
                 return NodeLaw(name, fits)
-        is_multinomial = count > 2 and not is_saturated(spec, causes)
+        is_multinomial = count > 2 and not self._has_cells(causes)
         fits = {}
         for hit in hits[is_multinomial:]:
-            model = WorkingModel(spec, quoted(name), causes, "expit" if hit else "identity")
+            model = self._model(quoted(name), causes, "expit" if hit else "identity")
             rows = (*among, (name, (0, *hit))) if is_multinomial else among
             fits[hit] = Regression(model, rows, weighted, at)
         return NodeLaw(name, fits, is_multinomial)
 
     def _new_membership(self, samples: Levels, causes: Names, among: Event) -> NodeLaw:
         names = listing(self.spec.designs[k].name for k in samples)
-        model = WorkingModel(self.spec, f"being in sample {names}", causes)
+        model = self._model(f"being in sample {names}", causes, "expit")
         return NodeLaw(ORIGIN, {samples: Regression(model, among, None, {})})
+
+    def _model(self, subject: str, causes: Names, link: Link) -> WorkingModel:
+        return WorkingModel(self.spec, subject, causes, link, has_cells=self._has_cells(causes))
+
+    def _has_cells(self, causes: Names) -> bool:
+        is_few = len(causes) < 2 or self._cells(tuple(map(Slot, causes))) <= self._most_cells
+        return is_few and is_saturated(self.spec, causes)
 
     def _cells(self, slots: Slots) -> int:
         return math.prod(len(self.spec.nodes[slot.node].levels) for slot in slots)

@@ -260,6 +260,16 @@ def test_the_sandwich_is_the_infinitesimal_jackknife(method):
     assert whole.se == pytest.approx(np.linalg.norm(moves) * 100, rel=1e-3)
 
 
+def test_cells_that_the_rows_do_not_fill_give_way_to_main_effects():
+    rng = np.random.default_rng(0)
+    data = dict(zip("BCDEF", rng.integers(2, size=(5, 150)), strict=True))
+    total = sum(data.values())
+    a = (rng.random(150) < expit(total / 2 - 1)) * 1
+    fit = Model("{B C D E F} -> {A Y}; A -> Y").fit(data | {"A": a, "Y": a + total / 7}, ATE)
+    assert fit[ATE].estimate == pytest.approx(1)
+    assert "linear in B, C, D, E and F" in fit.assumptions[0]
+
+
 def test_poor_overlap_of_a_treatment_is_reported_and_none_is_refused():
     notes = CONFOUNDED.fit(sample(2, 500), ATE).notes
     assert any(note.startswith("Poor overlap for A=") for note in notes)
