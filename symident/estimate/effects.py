@@ -102,7 +102,7 @@ class Effects(Route):
                 causes = each.model.causes
                 size = math.prod(len(self.spec.nodes[name].levels) for name in causes)
                 if size > FEW_CELLS:
-                    seen = ~np.isnan([rows.values[name] for name in causes]).any(axis=0)
+                    seen = ~np.isnan(np.sum([rows.values[name] for name in causes], axis=0))
                     if thinness(each.model, rows, seen, seen & chains.marks(each.among)):
                         sizes.append(size)
         return sizes
