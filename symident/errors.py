@@ -1,10 +1,20 @@
 """Errors. A model that is not identified is a result, never an error."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
+from typing import NamedTuple
 
 _CONTEXT = 36
+
+
+class Place(NamedTuple):
+    """Some characters of a text, such as a graph or a query. The first character is number 0."""
+
+    text: str
+    start: int
+    length: int
 
 
 class SymidentError(Exception):
@@ -18,11 +28,17 @@ class InputError(SymidentError, ValueError):
     ----------
     message : str
         The sentences alone, without the excerpt of the text.
+    place : Place or None
+        The characters that the message points at.
+    key : tuple of str
+        The key of the model file that is at fault, such as ("variables", "Y"), if that is known.
     """
 
     def __init__(self, message: str, text: str = "", start: int = 0, length: int = 1) -> None:
         super().__init__(f"{message}\n{_excerpt(text, start, length)}" if text else message)
         self.message = message
+        self.place = Place(text, start, length) if text else None
+        self.key: tuple[str, ...] = ()
 
 
 class LimitError(InputError):
@@ -50,6 +66,16 @@ class OutOfTimeError(SymidentError):
 
 class UnsettledError(SymidentError):
     """A method does not apply to this model. The message says why."""
+
+
+@contextmanager
+def under_key(*key: str) -> Iterator[None]:
+    """Lay an `InputError` of the enclosed work to this key of the model file."""
+    try:
+        yield
+    except InputError as error:
+        error.key = error.key or key
+        raise
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:

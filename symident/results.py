@@ -16,6 +16,7 @@ from symident.model.document import from_document
 from symident.model.names import listing
 from symident.records import Counterexample, Finding, ResultRecord
 from symident.report import evidence, findings, known_sets, notes
+from symident.report.verdict import headline
 from symident.serialize import Json
 from symident.verdicts import UNIQUE, Verdict
 
@@ -115,6 +116,11 @@ class Result(ResultRecord, Described):
     def variables(self) -> tuple[str, ...]:
         """The model's variables, in the order of the keys that `evaluate` takes."""
         return from_document(self.model).variables
+
+    @property
+    def headline(self) -> str:
+        """The verdict in words that can stand alone, after anything that must be read first."""
+        return " ".join([*notes.opening(self.notes), str(headline(self, "a condition"))])
 
     def evaluate(self, table: Mapping[Any, Any]) -> dict[str, Fraction | str]:
         """Run the formula on a table of the observed law.

@@ -630,7 +630,7 @@ class Model:
         query: str | None = None,
         known: Texts = None,
         levels: Levels | None = None,
-        obstruction: bool = True,
+        obstruction: bool | Result = True,
         standalone: bool = False,
         force: bool = False,
     ) -> str | bytes:
@@ -644,8 +644,9 @@ class Model:
             A file to write as well.
         query, known, levels : optional
             The question whose obstruction is marked, as for `check`.
-        obstruction : bool
-            Whether to mark the obstruction. None is marked if the query is identified.
+        obstruction : bool or Result
+            Whether to mark the obstruction. None is marked if the query is identified. Given the
+            query's result, it is not checked again.
         standalone : bool
             Whether to make TikZ a whole LaTeX document.
         force : bool
@@ -662,7 +663,8 @@ class Model:
         kind = pictures.format_of(format, out, standalone)
         outputs.refuse_existing([out], force)
         ask, spec = self._asker(query, None), self._amended(known, levels)
-        marks = obstruction_of(ask(spec)) if obstruction else None
+        result = obstruction if isinstance(obstruction, Result) else None
+        marks = obstruction_of(ask(spec), result) if obstruction else None
         content = pictures.draw(spec, marks, kind, standalone)
         outputs.write({Path(out): content} if out else {}, force)
         return content

@@ -10,6 +10,7 @@ A caller that asks many questions, as `suggest` does, may also ration the work. 
 
 import gc
 import math
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -41,6 +42,7 @@ OBJECTS_PER_COLLECTION = 100_000
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 @contextmanager
@@ -86,6 +88,21 @@ def overtime(seconds: float) -> Iterator[None]:
 
 
 @contextmanager
+def stopped_by(event: threading.Event) -> Iterator[None]:
+    """Let another thread end the enclosed work: once it sets the event, the time has run out.
+
+    Parameters
+    ----------
+    event : threading.Event
+    """
+    token = _stop.set(event)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+@contextmanager
 def ration(work: float) -> Iterator[Ration]:
     """Let the searches in the enclosed work take only the steps that this much will pay for."""
     allowed = Ration(work)
@@ -117,7 +134,8 @@ def seconds(timeout: float | None) -> float:
 
 def remaining() -> float:
     """Return the seconds left."""
-    return _deadline.get() - time.monotonic()
+    stop = _stop.get()
+    return 0.0 if stop and stop.is_set() else _deadline.get() - time.monotonic()
 
 
 def check() -> None:

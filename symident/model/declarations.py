@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import sympy
 
-from symident.errors import InputError, LimitError, did_you_mean
+from symident.errors import InputError, LimitError, did_you_mean, under_key
 from symident.model import family_checks, query_text
 from symident.model.arguments import Call, Reader
 from symident.model.certain_events import certain_events
@@ -49,7 +49,9 @@ def with_families(spec: Spec) -> Spec:
             family_checks.check_calls(reader, calls)
             family_checks.check_comparisons(reader, distribution, distributions)
         except InputError as error:
-            raise type(error)(f"In the family of {name}: {error}") from None
+            message = f"In the family of {name}: {error.message}"
+            with under_key("variables", name):
+                raise type(error)(message, *error.place or ()) from None
         finite = not distribution.kind and not family.vector
         levels = numbered(len(distribution.points)) if finite else ()
         if node.role == "indicator" and levels != node.levels:

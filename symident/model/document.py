@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from symident.errors import InputError, did_you_mean
+from symident.errors import InputError, did_you_mean, under_key
 from symident.model.drawing import read_networkx
 from symident.model.graph_text import read_text
 from symident.model.groups import expanded, members, read_groups
@@ -33,7 +33,8 @@ def from_document(document: Mapping[str, Json]) -> Spec:
         allowed = (*_TOP_LEVEL, *_TABLES, "samples", *_FOR_READERS)
         if key not in allowed:
             hint = did_you_mean(key, allowed) or " A variable's levels go under [variables]."
-            raise InputError(f"A model has no key {key!r}.{hint}")
+            with under_key(key):
+                raise InputError(f"A model has no key {key!r}.{hint}")
     variables, indicators, values, parameters, grouped = (_table(keys, key) for key in _TABLES)
     graph = keys.get("graph")
     if isinstance(graph, list) and all(isinstance(line, str) for line in graph):
@@ -53,9 +54,10 @@ def from_document(document: Mapping[str, Json]) -> Spec:
     nodes = dict(spec.nodes)
     for key in sorted(variables, key=lambda key: clean(key) not in groups):
         for name in members(groups, [clean(key)]):
-            if name.lower() in _TOP_LEVEL and name not in nodes:
-                raise _misplaced(name, "variables")
-            nodes[name] = declare(spec.node(name), variables[key])
+            with under_key("variables", key):
+                if name.lower() in _TOP_LEVEL and name not in nodes:
+                    raise _misplaced(name, "variables")
+                nodes[name] = declare(spec.node(name), variables[key])
     spec = replace(
         spec,
         nodes=nodes,
@@ -105,10 +107,12 @@ def _tables_in(value: object, place: str) -> Iterator[tuple[str, Mapping[str, Js
 
 
 def _misplaced(key: str, place: str, otherwise: str = "") -> InputError:
-    return InputError(
+    error = InputError(
         f"`{key}` is read as part of [{place}]. Move it above the first line in square brackets."
         + otherwise
     )
+    error.key = (place, key)
+    return error
 
 
 def _refuse_strays(keys: Mapping[str, Json], spec: Spec) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from symident.errors import InputError, did_you_mean
+from symident.errors import InputError, did_you_mean, under_key
 from symident.model.drawing import Drawing
 from symident.model.envelope import Envelope
 from symident.model.groups import Groups, members
@@ -44,7 +44,8 @@ def assign_roles(drawing: Drawing, roles: Roles, has_samples: bool = False) -> S
         raise InputError('The graph is empty. Write its edges, such as "X -> Y; Y -> R_Y".')
     for key, names in (("latent", roles.latent), ("monotone", roles.monotone)):
         for name in names:
-            _require(drawing, name, f"`{key}` names {name}")
+            with under_key(key):
+                _require(drawing, name, f"`{key}` names {name}")
     latents = {name for name, marked in drawing.nodes.items() if marked} | set(roles.latent)
     indicators = _find_indicators(drawing, roles, latents)
     owner = {variable: name for name, node in indicators.items() for variable in node.indicates}

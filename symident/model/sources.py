@@ -65,9 +65,13 @@ def read_document(source: Source) -> dict[str, Json]:
     return parse_document(text, os.fspath(source).lower().endswith(".toml"))
 
 
+def looks_like_toml(text: str) -> bool:
+    return bool(re.search(r"(?im)^[ \t]*(graph[ \t]*=|\[variables\])", text))
+
+
 def parse_document(text: str, is_toml: bool = False) -> dict[str, Json]:
     """Return the keys of a model from TOML, or from bare dagitty or DOT text."""
-    if not is_toml and not re.search(r"(?im)^[ \t]*(graph[ \t]*=|\[variables\])", text):
+    if not is_toml and not looks_like_toml(text):
         return {"graph": text}
     try:
         return tomli.loads(text, parse_float=Decimal)

@@ -66,6 +66,8 @@ class Suggestion:
         Whether uniqueness was left open for lack of work, so that `check` may show more.
     change, assumption : str
         All the changes in words, and what they commit the user to.
+    caveats : str
+        The assumption, and what else must be said beside the verdict.
     size : int
         The number of single changes.
     verdict : Verdict
@@ -91,6 +93,19 @@ class Suggestion:
     @property
     def verdict(self) -> Verdict:
         return self.result.verdict
+
+    @property
+    def caveats(self) -> str:
+        sentences = [f"Assumes: {self.assumption}"]
+        if self.verdict == Verdict.CONDITIONAL:
+            sentences.append("A completeness condition holds too.")
+        if any(change.kind == "logistic" for change in self.changes):
+            sentences.append("The answer then rests on this form.")
+        if self.result.unique is False:
+            sentences.append("Even then, two laws can fit the same data.")
+        if self.cut_short:
+            sentences.append("`check` on its file searches longer, and may show more.")
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Json]:
         """Return the suggestion as the JSON of `suggest` has it."""
@@ -204,22 +219,13 @@ def remedies(answer: Suggestions) -> Document:
 
 
 def _item(suggestion: Suggestion) -> Table:
-    sentences = [f"Assumes: {suggestion.assumption}"]
-    if suggestion.verdict == Verdict.CONDITIONAL:
-        sentences.append("A completeness condition holds too.")
-    if any(change.kind == "logistic" for change in suggestion.changes):
-        sentences.append("The answer then rests on this form.")
-    if suggestion.result.unique is False:
-        sentences.append("Even then, two laws can fit the same data.")
-    if suggestion.cut_short:
-        sentences.append("`check` on its file searches longer, and may show more.")
     conditions = suggestion.result.conditions
     summary = "The conditions and the model file" if conditions else "The model file"
     details = Folded(summary, [Items(conditions), Verbatim(suggestion.model)])
     first, *others = (Strong(f"{clause}.") for clause in suggestion._clauses)
     rows = [Row([verdict.tag(suggestion.verdict), first])]
     rows += [Row(["and", clause]) for clause in others]
-    return _labelled([*rows, Row(["", " ".join(sentences)], [details])])
+    return _labelled([*rows, Row(["", suggestion.caveats], [details])])
 
 
 def _labelled(rows: Sequence[Sequence[Text] | Row]) -> Table:
