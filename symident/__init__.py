@@ -18,7 +18,7 @@ from symident.errors import (
 )
 
 if TYPE_CHECKING:
-    from symident.api import Model, catalog_names, load, verify
+    from symident.api import Model, ModelText, catalog_names, load, stopped_by, verify
     from symident.atlases.survey import atlas
     from symident.results import Result, Verdict
 
@@ -28,6 +28,7 @@ __all__ = [
     "LimitError",
     "MissingExtraError",
     "Model",
+    "ModelText",
     "NoEstimateError",
     "Result",
     "SymidentError",
@@ -36,13 +37,14 @@ __all__ = [
     "atlas",
     "catalog_names",
     "load",
+    "stopped_by",
     "verify",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # numpy and FLINT load on first use, so that `symident --help` does not wait for them.
-    if name in ("appendix", "coarse", "teach"):
+    if name in ("appendix", "coarse", "edit", "teach"):
         return import_module(f"symident.{name}")
     if name == "atlas":
         return import_module("symident.atlases.survey").atlas

@@ -19,7 +19,7 @@ from symident.suggest.results import Change, Suggestion, Suggestions
 from symident.suggest.verdict_table import LevelTable
 from symident.sweep import Runner
 
-PACKAGES = ["symident", "symident.coarse", "symident.teach", "symident.appendix"]
+PACKAGES = ["symident", "symident.coarse", "symident.edit", "symident.teach", "symident.appendix"]
 ANSWERS = [Atlas, Bounds, Fit, Fits, Jacobian, KnownSets, LevelTable, Suggestions, Verification]
 PARTS = [Change, Condition, Counterexample, Obstruction, Proof, Range, Suggestion]
 

@@ -1,0 +1,247 @@
+"""What the page can ask of a worker. A job sends its answer in parts, as each is found."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any, Literal
+
+import msgspec
+
+from symident import appendix
+from symident.api import Model, ModelText, Result, Verdict
+from symident.document import html
+from symident.document.described import HTML_WIDTH
+from symident.edit.files import without_claims
+from symident.errors import InputError, LimitError, SymidentError
+
+Send = Callable[..., None]
+"""Sends its keywords to the page. It raises once the page has dropped the job."""
+
+_CHECK_SECONDS = (0.5, 4.0, 60.0)
+"""What a check has shown is sent after each, and it starts again with the next."""
+_PREVIEW_SECONDS = (3.0, 20.0)
+_SUGGEST_SECONDS = 30.0
+_SECONDS_BETWEEN_STAGES = 0.5
+
+
+class Job(msgspec.Struct, tag=str.lower, tag_field="job", kw_only=True):
+    """A request about a model's text, and about one of its queries."""
+
+    text: str = ""
+    is_toml: bool = False
+    position: int = 0
+
+    @property
+    def source(self) -> ModelText:
+        return _source(self.text, self.is_toml)
+
+    def query(self, model: Model) -> str:
+        return model.queries[self.position % len(model.queries)]
+
+    def run(self, send: Send) -> None:
+        raise NotImplementedError
+
+
+class Check(Job):
+    """The outline of the controls, then the verdict and the picture."""
+
+    def run(self, send: Send) -> None:
+        model = self.source.model
+        query = self.query(model)
+        send(outline=_outline(model))
+        for seconds in _CHECK_SECONDS:
+            result = model.check(query, timeout=seconds, progress=_reporter(send))
+            is_last = not result.timed_out or seconds == _CHECK_SECONDS[-1]
+            shown = html.write(result.document(HTML_WIDTH)) if _shows_something(result) else ""
+            send(verdict=_verdict(result), html=str(shown), is_last=is_last, seconds=seconds)
+            if is_last or seconds == _CHECK_SECONDS[0]:
+                send(picture=_picture(model, query, result))
+            if is_last:
+                return
+
+
+class Previews(Job):
+    """What the verdict would become with each of some edges added or dropped."""
+
+    edges: list[tuple[str, str, bool]]
+
+    def run(self, send: Send) -> None:
+        edges = self.edges
+        for seconds in _PREVIEW_SECONDS:
+            edges = [edge for edge in edges if not self._preview(edge, seconds, send)]
+
+    def _preview(self, edge: tuple[str, str, bool], seconds: float, send: Send) -> bool:
+        """Send one cell, and say whether more time would leave it as it is."""
+        try:
+            model = _with_edge(self.source, *edge).model
+            result = model.check(self.query(model), timeout=seconds)
+        except InputError as error:
+            kind = "too-large" if isinstance(error, LimitError) else "invalid"
+            send(edge=edge, verdict=kind, text=error.message, is_last=True)
+            return True
+        verdict = _verdict(result)
+        is_last = verdict != "timed-out" or seconds == _PREVIEW_SECONDS[-1]
+        text = result.headline if _shows_something(result) else ""
+        send(edge=edge, verdict=verdict, text=text, is_last=is_last)
+        return is_last
+
+
+class Suggest(Job):
+    """The changes that would identify the query, each with the text that it would leave."""
+
+    def run(self, send: Send) -> None:
+        model, texts = self.source.model, dict[str, str]()
+
+        def show(found: Iterable[Any], **keys: object) -> None:
+            listed = []
+            for each in found:
+                if each.model not in texts:
+                    position = self.position % len(model.queries)
+                    texts[each.model] = self.source.with_suggestion(each, position).text
+                words = {"change": each.change, "caveats": each.caveats}
+                listed.append(words | {"verdict": each.verdict, "text": texts[each.model]})
+            send(suggestions=listed, **keys)
+
+        answer = model.suggest(self.query(model), timeout=_SUGGEST_SECONDS, listener=show)
+        show(answer, is_last=True, timed_out=answer.timed_out)
+
+
+class Edge(Job):
+    tail: str
+    head: str
+    is_wanted: bool
+
+    def run(self, send: Send) -> None:
+        send(text=_with_edge(self.source, self.tail, self.head, self.is_wanted).text)
+
+
+class Levels(Job):
+    name: str
+    levels: int | Literal["continuous"] | None
+
+    def run(self, send: Send) -> None:
+        edited = self.source.with_levels(self.name, self.levels)
+        send(text=edited.text, became_toml=self.source.is_graph_alone > edited.is_graph_alone)
+
+
+class Query(Job):
+    wanted: str
+
+    def run(self, send: Send) -> None:
+        edited = self.source.with_query(self.wanted, self.position % len(self.source.model.queries))
+        send(text=edited.text, became_toml=self.source.is_graph_alone > edited.is_graph_alone)
+
+
+class Export(Job):
+    file: Literal[
+        "proof.html", "proof.tex", "proof.md", "picture.svg", "picture.tex", "report.html"
+    ]
+
+    def run(self, send: Send) -> None:
+        model = self.source.model
+        query = self.query(model)
+        writers: dict[str, Callable[[], str | bytes]] = {
+            "proof.html": lambda: model.prove(query).to_html(),
+            "proof.tex": lambda: model.prove(query).to_latex(),
+            "proof.md": lambda: model.prove(query).to_markdown(),
+            "picture.svg": lambda: model.draw("svg", query=query),
+            "picture.tex": lambda: model.draw("tikz", query=query),
+            "report.html": model.report,
+        }
+        send(content=str(writers[self.file]()))
+
+
+class Catalog(Job):
+    def run(self, send: Send) -> None:
+        models = (entry for entry in appendix.catalog() if entry.kind == "model")
+        send(entries=[vars(entry) | {"text": without_claims(entry.text)} for entry in models])
+
+
+AnyJob = Check | Previews | Suggest | Edge | Levels | Query | Export | Catalog
+
+
+def run(job: Job, send: Send) -> None:
+    """Do a job. A mistake in the model is sent with its place in the text."""
+    try:
+        job.run(send)
+    except InputError as error:
+        place = job.source.locate(error)
+        send(error=error.message, place=place and (place.start, place.length))
+    except SymidentError as error:
+        send(error=str(error))
+
+
+@lru_cache(maxsize=4)
+def _source(text: str, is_toml: bool) -> ModelText:
+    return ModelText(text, is_toml)
+
+
+def _with_edge(source: ModelText, tail: str, head: str, is_wanted: bool) -> ModelText:
+    return source.with_edge(tail, head) if is_wanted else source.without_edge(tail, head)
+
+
+def _verdict(result: Result) -> str:
+    """Return the verdict, unless more time might give another."""
+    is_final = result.verdict in (Verdict.IDENTIFIED, Verdict.NOT_IDENTIFIED)
+    return result.verdict if is_final or not result.timed_out else "timed-out"
+
+
+def _shows_something(result: Result) -> bool:
+    return not result.timed_out or result.verdict != Verdict.UNDECIDED or result.unique is not None
+
+
+def _reporter(send: Send) -> Callable[[str, int, int], None]:
+    last = time.monotonic()
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() > last + _SECONDS_BETWEEN_STAGES:
+            last = time.monotonic()
+            send(stage=stage)
+
+    return report
+
+
+def _picture(model: Model, query: str, result: Result) -> str:
+    """Draw the graph. With no verdict yet, something may still get around an obstruction."""
+    marks = False if _verdict(result) == "timed-out" else result
+    with contextlib.suppress(LimitError):
+        return str(model.draw("svg", query=query, obstruction=marks))
+    return "<p>The graph is too large to draw.</p>"
+
+
+def _outline(model: Model) -> dict[str, object]:
+    """Return what the grid, the levels and the query are built from."""
+    spec, graph = model.spec, model.graph
+    heads = spec.indicators
+    effects = {
+        tail: [head for head, edge in graph[tail].items() if head in heads and "dir" not in edge]
+        for tail in graph
+    }
+    named = [*spec.variables, *(name for name in spec.latents if not spec.nodes[name].is_edge)]
+    copies = [name for name in graph if name not in spec.nodes]
+    spaces = {name: _state_space(model, name) for name in named}
+    return {
+        "queries": model.queries,
+        "variables": spec.variables,
+        "has_parameters": bool(spec.parameters),
+        "indicators": {name: spec.nodes[name].indicates for name in heads},
+        "causes": _by_group(model, {name: effects[name] for name in (*named, *copies, *heads)}),
+        "levels": _by_group(model, spaces),
+    }
+
+
+def _state_space(model: Model, name: str) -> int | str | None:
+    node = model.spec.nodes[name]
+    return node.family or len(node.levels) or ("continuous" if node.continuous else None)
+
+
+def _by_group(model: Model, values: dict[str, Any]) -> dict[str, Any]:
+    """Put a group in place of its variables, if they all have the same value."""
+    merged = {}
+    for name, value in values.items():
+        group = model.spec.group_of.get(name)
+        is_alike = group and all(values[each] == value for each in model.spec.groups[group])
+        merged[group if group and is_alike else name] = value
+    return merged

@@ -1,0 +1,202 @@
+// The page. Each change of the text or of the query starts a round. That aborts every request of
+// the last round and takes down what it showed, so no answer outlives the text that it is about.
+
+import { $, ask, askOnce, element, notify, request } from "./common.js";
+import { Controls } from "./controls.js";
+import { ModelFile, offerCatalog, offerExports } from "./dialogs.js";
+import { Editor } from "./editor.js";
+import { Grid } from "./grid.js";
+
+const SETTLED = ["identified", "generic", "conditional"];
+const TYPING_DELAY = 15; // Milliseconds, as are these.
+const ADVICE_DELAY = 250;
+const FADING_TIME = 300;
+
+let round = new AbortController();
+let position = 0; // Which of the model's queries is asked.
+let outline = null;
+let edits = Promise.resolve();
+let waitingEdits = 0;
+let file;
+
+const editor = new Editor(startRound);
+const grid = new Grid((tail, head, is_wanted) => edit({ job: "edge", tail, head, is_wanted }));
+const controls = new Controls({
+  onQuery: (wanted) => edit({ job: "query", wanted }),
+  onLevels: (name, levels) => edit({ job: "levels", name, levels }),
+  onPosition: (chosen) => {
+    position = chosen;
+    startRound();
+  },
+});
+
+const current = () => ({ question: { text: editor.text, position }, signal: round.signal });
+
+function later(delay, signal, action) {
+  setTimeout(() => signal.aborted || action(), delay);
+}
+
+function startRound(isTyped = false) {
+  round.abort();
+  round = new AbortController();
+  const { question, signal } = current();
+  file.showState();
+  notify("");
+  grid.expire();
+  if ($("advice").contains(document.activeElement)) $("answer").focus();
+  $("suggestions").replaceChildren();
+  $("advice-state").textContent = "";
+  $("state").textContent = "checking…";
+  $("spoken").textContent = "";
+  $("picture").classList.add("stale");
+  // The old verdict is all but blanked at once, and holds its room for a moment against flicker.
+  const verdict = $("verdict");
+  verdict.classList.add("stale");
+  verdict.inert = true;
+  delete verdict.dataset.verdict;
+  later(FADING_TIME, signal, () => verdict.inert && verdict.replaceChildren());
+  const receive = (part) => show(part, question, signal);
+  const check = () => ask({ ...question, job: "check" }, receive, signal);
+  if (isTyped) later(TYPING_DELAY, signal, check);
+  else check();
+}
+
+function show(part, question, signal) {
+  if (part.outline) {
+    ({ outline } = part);
+    position %= outline.queries.length;
+    editor.unmark();
+    grid.show(outline);
+    if (!waitingEdits) controls.show(outline, position);
+  } else if (part.stage) {
+    $("state").textContent = `checking: ${part.stage[0].toLowerCase()}${part.stage.slice(1)}…`;
+  } else if (part.verdict) {
+    showVerdict(part);
+    grid.preview(question, part.verdict);
+    $("advice").hidden = !part.is_last || SETTLED.includes(part.verdict);
+    if (!$("advice").hidden) {
+      $("advice-state").textContent = "searching…";
+      later(ADVICE_DELAY, signal, () => advise(question, signal));
+    }
+  } else if (part.picture) {
+    $("picture").innerHTML = part.picture;
+    $("picture").classList.remove("stale");
+    $("graph-state").textContent = "";
+  } else if (part.error) {
+    showError(part);
+  }
+}
+
+// The HTML comes from the document model, which escapes users' text.
+function showVerdict({ verdict, html, is_last: isLast, seconds }) {
+  const isPartial = verdict === "timed-out";
+  const panel = $("verdict");
+  panel.innerHTML = html;
+  if (isPartial) {
+    const state = isLast
+      ? `The check was stopped after ${seconds} s. symident check --timeout can give it longer.`
+      : "Still checking.";
+    const found = html ? "This much is shown so far, and may be strengthened:" : "Nothing is shown so far.";
+    panel.prepend(element("p", { className: "quiet" }, `${state} ${found}`));
+  }
+  panel.className = isPartial ? "symident partial" : "symident";
+  panel.inert = false;
+  panel.dataset.verdict = verdict;
+  $("state").textContent = !isLast ? "checking…" : isPartial ? "time ran out" : "";
+  const label = isPartial ? "" : panel.querySelector(".tag").textContent.replace(/:$/, "");
+  $("spoken").textContent = label;
+}
+
+function showError({ error, place }) {
+  const isUnread = $("grid").classList.contains("stale");
+  editor.mark(error, place);
+  if (isUnread) {
+    grid.disable();
+    $("controls").disabled = true;
+  }
+  const isOld = $("picture").classList.contains("stale") && $("picture").hasChildNodes();
+  $("graph-state").textContent = isOld ? "the last good picture" : "";
+  $("state").textContent = "";
+  $("spoken").textContent = error;
+  $("advice").hidden = true;
+  const panel = $("verdict");
+  panel.replaceChildren(element("p", { className: "quiet" }, "None yet: see the message under the text."));
+  panel.className = "symident";
+  panel.inert = false;
+  panel.dataset.verdict = "none";
+}
+
+function advise(question, signal) {
+  const item = ({ change, caveats, verdict, text }) => {
+    const onclick = () => {
+      if (signal.aborted) return;
+      editor.replace(text);
+      notify(`Applied: ${change}.`);
+    };
+    const tag = element("span", { className: `tag ${verdict}` }, verdict);
+    return element(
+      "li",
+      {},
+      element("b", {}, `${change}.`),
+      element("button", { onclick, ariaLabel: `Apply: ${change}` }, "Apply"),
+      element("p", { className: "quiet" }, "Gives ", tag, ` ${caveats}`),
+    );
+  };
+  // A suggestion keeps its place once it is listed, so that none moves from under the pointer.
+  const listed = new Set();
+  const receive = ({ suggestions = [], error, is_last: isLast, timed_out: isCut }) => {
+    for (const suggestion of suggestions.filter(({ change }) => !listed.has(change))) {
+      listed.add(suggestion.change);
+      $("suggestions").append(item(suggestion));
+    }
+    const ending = isCut ? "time ran out; there may be more" : listed.size ? "" : "none found";
+    $("advice-state").textContent = error ?? (isLast ? ending : "searching…");
+  };
+  ask({ ...question, job: "suggest" }, receive, signal);
+}
+
+// Edits take turns. Each is made to the text as it then is, and is dropped if that changes.
+function edit(job) {
+  waitingEdits++;
+  edits = edits.then(async () => {
+    const { question, signal } = current();
+    const answer = await askOnce({ ...question, ...job }, signal);
+    waitingEdits--;
+    if (signal.aborted) return notify("The text changed first, so that edit was not made.");
+    if (answer.error || answer.text === editor.text) controls.show(outline, position);
+    if (answer.error) return notify(`Not changed. ${answer.error}`, true);
+    editor.replace(answer.text);
+    if (answer.became_toml) notify("The text is now TOML, since a graph alone cannot say this.");
+  });
+}
+
+function onKey(event) {
+  if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
+  if (document.querySelector("dialog[open]")) return;
+  const key = event.key.toLowerCase();
+  if (!["s", "z", "y"].includes(key) || (key !== "s" && event.target === $("filter"))) return;
+  event.preventDefault();
+  if (key === "s") file.save();
+  else if (key === "y" || event.shiftKey) editor.redo();
+  else editor.undo();
+}
+
+try {
+  const opened = await (await request("file")).json();
+  file = new ModelFile(editor, opened);
+  editor.open(opened.text);
+  offerExports(file, current);
+  offerCatalog(({ name, text }) => {
+    position = 0;
+    editor.replace(text);
+    notify(`Started from ${name}. Undo goes back.`);
+  });
+  addEventListener("keydown", onKey);
+  $("enlarge").onclick = () => {
+    $("large-picture").replaceChildren(...$("picture").cloneNode(true).childNodes);
+    $("large-picture").className = $("picture").className;
+    $("large").showModal();
+  };
+} catch (error) {
+  notify(error.message, true);
+}
