@@ -70,8 +70,6 @@ class Procedure:
         self.provisos: dict[str, str] = {}
         self.doubts: list[str] = []
         """What the checker could not settle. Other solutions in the data say more."""
-        self.starts: Sequence[Floats] = ()
-        """Where a likelihood's search starts. A fit leaves its maximum here, if it has but one."""
         self.parts: list[Procedure] = []
         """If no one method takes all the queries, a procedure for each group of them."""
         self.queries = list(dict.fromkeys(map(self.precheck.read, texts)))
@@ -257,10 +255,7 @@ class Procedure:
         estimator = mle.Estimator(spec, method, self.queries, imputations=settings.imputations)
         if settings.replicates:
             bootstrap.refuse_unfit(sample, settings.replicates)
-        thorough = self._is_doubtful()
-        warm = () if thorough else self.starts
-        estimates, starts = estimator.fit(sample, settings.seed, thorough=thorough, starts=warm)
-        self.starts = () if estimates.solutions or estimates.has_rivals else starts
+        estimates, starts = estimator.fit(sample, settings.seed, thorough=self._is_doubtful())
         return self._resampled(estimates, sample, starts), shown
 
     def _resampled(

@@ -119,3 +119,11 @@ def test_the_command_replaces_a_plot_only_by_force(tmp_path):
     assert plot.read_text() == "mine"
     assert "none found" in CliRunner().invoke(main, [*words, "--force", "--null=5"]).output
     assert "<svg" in plot.read_text()
+
+
+def test_a_maximum_that_leads_only_in_the_middle_of_a_grid_is_found():
+    families = {"A": "Normal(m, var=1)", "B": "StudentT(m + delta, scale=0.2, df=3)"}
+    rng = np.random.default_rng(1)
+    data = {"A": rng.normal(size=30), "B": [np.nan] * 2 + [*rng.standard_t(3, 30)[2:] / 5]}
+    fits = Model("A; B; R_B", families).fit(data, "m", grid="delta=-8,-4,8", null=9)
+    assert fits[1]["m"].estimate == pytest.approx(3.81, abs=0.01)
