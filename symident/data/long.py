@@ -30,8 +30,13 @@ _NUMBERED = re.compile(r"(\D*?)(-?[0-9]+(?:\.[0-9]+)?)(\D*)")
 Time = float | str
 
 
-def widened(table: DataTable, names: Sequence[str], reading: Reading) -> DataTable:
-    """Return a row for each id, with those of the named columns that the table can give."""
+def widened(
+    table: DataTable, names: Sequence[str], indicators: Sequence[str], reading: Reading
+) -> DataTable:
+    """Return a row for each id, with those of the named columns that the table can give.
+
+    An indicator needs no column, but one that it has must be checked against the gaps.
+    """
     if table.long or not (reading.id or reading.time):
         return table
     if not reading.id:
@@ -54,7 +59,8 @@ def widened(table: DataTable, names: Sequence[str], reading: Reading) -> DataTab
 
     first = np.unique(units, return_index=True)[1]
     places, sources, visits = {ids.name: first}, {ids.name: ids.name}, {}
-    for name in dict.fromkeys([*names, *reading.of_units]):
+    recorded = [name for name in indicators if table.find(name) or clock.readings(name)]
+    for name in dict.fromkeys([*names, *recorded, *reading.of_units]):
         if heading := table.find(name):
             codes = [c for at, c in named_codes(reading.na) if fold(at) in ("", fold(name))]
             column = Column(table, heading, codes if name in names else ())
@@ -145,10 +151,13 @@ class _Clock:
                 return next(k for k, each in enumerate(known) if each == _time(time))
         return None
 
+    def readings(self, name: str) -> list[Visit]:
+        """Return each way to read a name as a column at a time that some row has."""
+        return [v for v in _splits(self.table, name) if self.position(v.time) is not None]
+
     def visit(self, name: str) -> Visit | None:
         """Return the column and the time that a name joins, if it starts with any column's."""
-        splits = list(_splits(self.table, name))
-        found = [visit for visit in splits if self.position(visit.time) is not None]
+        splits, found = list(_splits(self.table, name)), self.readings(name)
         if found[1:]:
             readings = " or ".join(f"{visit.column} at time {visit.time}" for visit in found)
             raise InputError(f"{name} may be {readings}. Write it with _ before the time.")

@@ -44,7 +44,8 @@ def open_table(spec: Spec, source: Source, reading: Reading = PLAIN) -> DataTabl
             "Give one table."
         )
     names = [c for name in spec.variables for c in spec.nodes[name].components]
-    return long.widened(read_table(source, [*names, *reading.columns]), names, reading)
+    table = read_table(source, [*names, *reading.columns])
+    return long.widened(table, names, spec.indicators, reading)
 
 
 def read_sample(spec: Spec, source: Source, reading: Reading = PLAIN) -> Sample:

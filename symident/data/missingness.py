@@ -109,6 +109,8 @@ def indicators(
         if heading is not None and heading not in (c.name for cs in columns.values() for c in cs):
             column = Column(table, name)
             wrong = (column.levels(node.levels) != levels[name]) & used
+            if table.long:  # An absent visit has no row in which to say so.
+                wrong &= ~column.is_empty
             state = "missing" if gaps[first][wrong.argmax()] else "seen"
             column.refuse(
                 wrong,

@@ -98,7 +98,7 @@ def _widened(spec: Spec, design: SampleDesign, table: DataTable, reading: Readin
     """Only some of the samples need be long."""
     ids, time = (c if c and is_filled(table, c) else None for c in (reading.id, reading.time))
     names = [*_columns(spec, design), *filter(table.find, spec.selection(design))]
-    return long.widened(table, names, replace(reading, id=ids, time=time))
+    return long.widened(table, names, spec.indicators, replace(reading, id=ids, time=time))
 
 
 def _stacked(pieces: list[pd.Series], frames: list[pd.DataFrame], name: str) -> pd.Series:

@@ -89,3 +89,9 @@ def test_one_sample_may_be_long_and_another_wide():
     sample = read({"trial": LONG, "survey": {"X": [7, 8, 99]}}, spec, na="Y=77")
     assert_wide(sample.take(sample.origin == 0))
     assert len(sample.rows) == 7
+
+
+def test_a_column_of_indicators_must_agree_with_the_gaps():
+    assert_wide(read(LONG.assign(R_Y=1, R=7)))
+    with pytest.raises(InputError, match="Column R_Y, row 2 holds '0', while Y_8 is seen"):
+        read(LONG.assign(R_Y=[1, 0, 1, 1, 1, 1]))
