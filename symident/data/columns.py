@@ -150,9 +150,10 @@ class Column:
         small = names.str.lower()
         gaps = self.spread(small.isin(MISSING), True)
         self.refuse(gaps, f"and every row needs {what}", "Fill it in.")
+        plain = small.str.replace(r"^0*(\d+)(\.0*)?$", r"\1", regex=True)
         self.refuse(
-            self.spread(small.duplicated() & ~names.duplicated(), False),
-            "which differs from an earlier value only in letter case",
+            self.spread(plain.duplicated() & ~names.duplicated(), False),
+            "which differs from an earlier value only in letter case or in idle zeros",
             "Spell them alike if they are one, and otherwise rename either.",
         )
         groups: Ints = self.spread(pd.factorize(names)[0], 0)

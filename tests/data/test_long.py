@@ -95,3 +95,10 @@ def test_a_column_of_indicators_must_agree_with_the_gaps():
     assert_wide(read(LONG.assign(R_Y=1, R=7)))
     with pytest.raises(InputError, match="Column R_Y, row 2 holds '0', while Y_8 is seen"):
         read(LONG.assign(R_Y=[1, 0, 1, 1, 1, 1]))
+
+
+@pytest.mark.parametrize("other", ["1.0", "01"])
+def test_two_spellings_of_a_number_are_not_taken_for_two_ids(other):
+    assert_wide(read(LONG.assign(id=["1", "1", "1.1", "1.10", "10", "10"])))
+    with pytest.raises(InputError, match="Spell them alike"):
+        read(LONG.assign(id=["1", other, "2", "3", "4", "4"]))
