@@ -263,7 +263,7 @@ class Column:
                 "Use one decimal mark, and no thousands separator.",
             )
         mark = "." if self._table.separator == ";" and "," not in joined else ","
-        if mark in joined and all(_THOUSANDS.fullmatch(t.strip()) for t in texts if mark in t):
+        if mark in joined and may_mark_thousands(texts, mark):
             self.refuse(
                 rows_with(mark),
                 "whose mark may be a decimal mark or a thousands separator",
@@ -301,6 +301,17 @@ def named_codes(na: Codes) -> list[tuple[str, str]]:
         return [(str(name), show(code)) for name in na for code in _listed(na[name])]
     parts = (show(code).rpartition("=") for code in _listed(na))
     return [(name, code) for name, _, code in parts]
+
+
+def codes_for(name: str, na: Codes) -> list[str]:
+    """Return the codes for a missing value that hold in a column."""
+    return [code for at, code in named_codes(na) if fold(at) in ("", fold(name))]
+
+
+def may_mark_thousands(texts: Iterable[str], mark: str) -> bool:
+    """Say whether some numbers have a mark, and none shows that it is a decimal mark."""
+    marked = [text.strip() for text in texts if mark in text]
+    return bool(marked) and all(map(_THOUSANDS.fullmatch, marked))
 
 
 def _listed(codes: object) -> list[object]:

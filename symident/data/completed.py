@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from symident.data.columns import number, show
+from symident.data.columns import Column, codes_for, may_mark_thousands, number, show
 from symident.data.reading import Reading
 from symident.data.sample import Sample
 from symident.data.table import DataTable
@@ -37,6 +37,11 @@ def stacked(
     if table.long:
         source = table.long.source
         base, units, places = _visits(table, sample)
+        for heading in {visit.column for visit in table.long.visits.values()}:
+            # A visit that the model lacks has the same codes for a missing value.
+            column = Column(source, heading, codes_for(heading, reading.na))
+            coded = [cell for cell in column.cells if column.is_coded(cell)]
+            base = base.assign(**{heading: base[heading].mask(base[heading].isin(coded))})
     elif reading.counts:
         base[table.column(reading.counts).name] = 1
     frame = base.iloc[np.tile(np.arange(len(base)), len(copies) + 1)].reset_index(drop=True)
@@ -61,7 +66,7 @@ def stacked(
         if frame[heading].dropna().isin(labels).all():
             frame[heading] = frame[heading].map(labels)
     if table.separator and not verbatim:
-        frame = frame.apply(_as_numbers)
+        frame = frame.apply(_as_numbers, separator=table.separator)
     frame.insert(0, IMPUTATION, np.arange(len(frame)) // len(base))
     frame.insert(1, ROW, np.arange(len(frame)) % len(base) + 1)
     frame.attrs["separator"] = ";" if table.separator == ";" else ","
@@ -132,13 +137,19 @@ def _like(cells: NDArray[np.object_], column: pd.Series) -> pd.Series:
     return filled
 
 
-def _as_numbers(column: pd.Series) -> pd.Series:
-    """Read a column of text as numbers if it holds nothing else. An id such as 007 stays text."""
+def _as_numbers(column: pd.Series, separator: str) -> pd.Series:
+    """Read a column of text as numbers if it holds nothing else.
+
+    An id such as 007 stays text, and so does 1,234, whose mark may separate thousands.
+    """
     cells = column.dropna().astype(str)
     distinct = pd.Series(cells.unique())
     if not distinct.str.fullmatch(
         r"NA|[-+]?(?!0\d)(?!\d{16})(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
     ).all():
+        return column
+    mark = "." if separator == ";" and not distinct.str.contains(",").any() else ","
+    if may_mark_thousands(distinct.tolist(), mark):
         return column
     numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
     return numbers.reindex(column.index)

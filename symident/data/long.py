@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from symident.data.columns import Column, named_codes, number, show
+from symident.data.columns import Column, codes_for, number, show
 from symident.data.reading import Reading
 from symident.data.table import DataTable, Long, Visit, fold, name_rows
 from symident.errors import InputError
@@ -62,8 +62,7 @@ def widened(
     recorded = [name for name in indicators if table.find(name) or clock.readings(name)]
     for name in dict.fromkeys([*names, *recorded, *reading.of_units]):
         if heading := table.find(name):
-            codes = [c for at, c in named_codes(reading.na) if fold(at) in ("", fold(name))]
-            column = Column(table, heading, codes if name in names else ())
+            column = Column(table, heading, codes_for(name, reading.na) if name in names else ())
             places[heading] = _constant(table, column, ids.name, units, name in reading.of_units)
             sources[heading] = heading
         elif name in reading.of_units:

@@ -133,3 +133,12 @@ def test_saved_long_data_keep_every_cell_and_gain_the_absent_visits(tmp_path):
         expected = np.nan if imputation_number == "0" else float(shift)
         drawn = copy["Y"][added].astype(float).tolist()
         assert drawn == pytest.approx([expected] * 5, abs=5, nan_ok=True)
+
+
+def test_completed_data_keep_thousands_and_lose_the_codes_of_an_unused_visit(tmp_path):
+    rows = [f'{k},{t},{k % 5 if t == 1 and k else 99},"1,25{k}"' for k in range(9) for t in (1, 2)]
+    (file := tmp_path / "long.csv").write_text("\n".join(["id,t,Y,pay", *rows]))
+    model = Model("Y1; R_Y1", {"Y1": "Normal(m, var=v)"})
+    copies = model.fit(file, "m", id="id", time="t", na="Y=99", imputations=2).imputed()
+    assert copies["pay"][0] == "1,250"
+    assert copies["Y"][copies["t"] == 2].isna().all()
