@@ -4,6 +4,7 @@ Every row is used or accounted for in a note. A cell that the model cannot have 
 error that names its column and row.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from symident.data.columns import MISSING, Column, is_filled, named_codes, show
 from symident.data.files import Source, read_table
 from symident.data.reading import PLAIN, Codes, Reading
 from symident.data.sample import Sample
-from symident.data.strata import read_survey, thin_parts
+from symident.data.strata import read_survey, shared_clusters, thin_parts
 from symident.data.survey import Survey
 from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from symident.model.tables import Layout
 
 COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "prob", "probability")
+_PERCENT = re.compile(r"%|per.?cent|pct|share|^perc$")
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
@@ -81,6 +83,11 @@ def _read(spec: Spec, table: DataTable, reading: Reading, is_survey: bool) -> Sa
                 f"Column {name} was not used, so each row is one unit. If it holds frequencies, "
                 f"add --counts {name}."
             )
+    if counts and _PERCENT.search(fold(counts)) and not (sample.counts % 1).any():
+        notes.append(
+            f"Column {counts} was taken to count {sample.counts.sum():,.0f} units. If it holds "
+            "percentages, the errors and intervals are wrong: give the counts."
+        )
     if not used.all():
         sample, unused = sample.take(used), name_rows(sample.rows[~used])
         notes.append(f"No unit stands behind {unused}: the count or weight is 0.")
@@ -114,6 +121,7 @@ def _read_samples(spec: Spec, table: DataTable, reading: Reading) -> Sample:
             for name, what in ((reading.strata, "strata"), (reading.cluster, "clusters"))
             if name and name not in own.of_units
         ]
+    notes += shared_clusters(table.parts, reading.cluster)
     sampling = [np.ones(len(s.rows)) if s.weights is None else s.weights for s in samples]
     return Sample(
         {name: np.concatenate([s.values[name] for s in samples]) for name in samples[0].values},

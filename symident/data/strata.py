@@ -1,8 +1,11 @@
 """Read the columns of strata and clusters."""
 
+from collections.abc import Mapping
+from itertools import combinations, islice
+
 import numpy as np
 
-from symident.data.columns import Column, show
+from symident.data.columns import Column, is_filled, show
 from symident.data.reading import Reading
 from symident.data.sample import Sample
 from symident.data.survey import Survey
@@ -47,6 +50,23 @@ def read_survey(table: DataTable, reading: Reading, counts: Floats) -> tuple[Sur
     return survey, [
         f"Some values of {reading.cluster} occur in several strata, and were taken for different "
         "clusters. If they are the same, the errors are wrong: leave out --strata."
+    ]
+
+
+def shared_clusters(parts: Mapping[str, DataTable], cluster: str | None) -> list[str]:
+    """Return a note if two samples name the same cluster, since they are taken as independent."""
+    if cluster is None:
+        return []
+    clusters = {
+        name: set(map(show, Column(part, cluster).cells))
+        for name, part in parts.items()
+        if is_filled(part, cluster)
+    }
+    pairs = (pair for pair in combinations(clusters, 2) if clusters[pair[0]] & clusters[pair[1]])
+    return [
+        f"Some values of {cluster} occur in the samples {listing(pair)}, and were taken for "
+        "different clusters. If they are the same, the errors are wrong."
+        for pair in islice(pairs, 1)
     ]
 
 

@@ -83,3 +83,14 @@ def test_faults_of_a_design_are_named(data):
     assert not notes(data)
     assert "different clusters" in notes(data.assign(c=data.c // 3))
     assert "X=1 lies in a few clusters" in notes(data.assign(X=data.c < 3))
+
+
+def test_whole_percentages_and_clusters_that_samples_share_get_a_note(data):
+    table = {"Y": [0, 1, None], "percent": [50, 30, 20]}
+    sample = read_sample(Model("Y; R_Y", {"Y": 2}).spec, table, Reading("percent"))
+    assert "taken to count 100 units" in sample.notes[0]
+    model = Model("X", {"X": 2}, samples=[{"name": "a"}, {"name": "b"}])
+    for shift, is_shared in ((0, True), (20, False)):
+        tables = {"a": data, "b": data.assign(c=data.c + shift)}
+        notes = read_sample(model.spec, tables, Reading(cluster="c")).notes
+        assert any("in the samples a and b" in note for note in notes) == is_shared
