@@ -241,12 +241,13 @@ DESIGNS = [
     Design("MAR regression", "complete-case", 500, {"b": 0.5}),
     Design("MAR regression", "multiple-imputation", 500, {"b": 0.5, "E[Y]": 1}),
     *(
-        Design(model, "multiple-imputation", size, truths, {"imputations": 10, **known})
-        for model, size, truths, known in (
+        Design(model, "multiple-imputation", size, truths, {"imputations": 10, **options})
+        for model, size, truths, options in (
             ("binary tilt", 300, {"P(Y=1)": 0.4}, {"known": "OR(Y, R_Y) = 3"}),
             ("pattern mixture", 300, {"E[Y]": 2, "b": 0.5}, {"known": "delta = 2"}),
             ("selection model", 500, {"E[Y]": 1, "g": 1}, {}),
             ("shadow variable", 1_000, {"P(Y=1)": 0.45}, {}),
+            ("MAR regression", 600, {"E[Y]": 1}, CLUSTERS),
         )
     ),
 ]
