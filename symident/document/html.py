@@ -9,14 +9,16 @@ from typing import TypeVar, assert_never
 
 from markupsafe import Markup, escape
 
-from symident.document import blocks, mathml, maths, pages, plain
+from symident.document import blocks, breaking, mathml, maths, pages, plain
 from symident.document.blocks import Block, Document, Text
 
 T = TypeVar("T")
 
 _SHOWN = 14
 """What a list or a table has beyond this many lines starts folded, if it may be cut short."""
-_LONGEST = 2_000
+_MOST = 40
+"""One that is longer than this is always folded."""
+_LONGEST = 6_000
 """A formula with more characters than this stays text."""
 
 
@@ -43,7 +45,7 @@ def inline(text: Text) -> Markup:
             return Markup().join(map(inline, text))
         case blocks.Math():
             source = maths.typeset(text) if len(text.latex or text.text) <= _LONGEST else None
-            return mathml.from_latex(source) if source else escape(text.text)
+            return _formula(source) if source else escape(text.text)
         case blocks.Number():
             return escape(text.text)
         case blocks.Code():
@@ -55,6 +57,12 @@ def inline(text: Text) -> Markup:
         case blocks.Abridged():
             return _element("span", inline(text.text), title=plain.inline(text.full or ""))
     assert_never(text)
+
+
+def _formula(source: str) -> Markup:
+    """A line can end between two `math` elements, though never inside one."""
+    runs = [*map(mathml.from_latex, breaking.runs(source))]
+    return runs[0] if len(runs) == 1 else _element("span", Markup("<wbr>").join(runs), style="runs")
 
 
 def _element(tag: str, *children: str, style: str = "", **attributes: str) -> Markup:
@@ -110,7 +118,7 @@ def _details(summary: str, body: Markup) -> Markup:
 
 
 def _folding(lines: Sequence[T], most: int | None, show: Callable[[Sequence[T]], Markup]) -> Markup:
-    if most and len(lines) > _SHOWN:
+    if len(lines) > (_SHOWN + 2 if most else _MOST):
         return show(lines[:_SHOWN]) + _details(f"{len(lines) - _SHOWN} more", show(lines[_SHOWN:]))
     return show(lines) if lines else Markup()
 
@@ -123,9 +131,11 @@ def _list(items: Iterable[Text], marker: str) -> Markup:
 
 def _display(block: blocks.Display | blocks.Matrix) -> Markup:
     lines = maths.displayed(block)
-    if maths.is_aligned(block, lines):
+    if any(breaking.width(line) > breaking.WIDEST_GROUP for line in lines):
+        lines = [*map(maths.unaligned, lines)]
+    elif maths.is_aligned(block, lines):
         lines = [r"\begin{array}{rl}" + r" \\ ".join(lines) + r"\end{array}"]
-    return Markup().join(_element("div", mathml.from_latex(line), style="line") for line in lines)
+    return Markup().join(_element("div", _formula(line), style="line") for line in lines)
 
 
 def _table(table: blocks.Table, rows: Sequence[blocks.Row]) -> Markup:
@@ -141,7 +151,7 @@ def _table(table: blocks.Table, rows: Sequence[blocks.Row]) -> Markup:
         if row.details:
             details = _element("td", write(row.details), colspan=str(max(1, len(styles) - 1)))
             lines.append(_element("tr", _element("td"), details))
-    return _element("table", *lines)
+    return _element("div", _element("table", *lines), style="table")
 
 
 def _column_style(column: blocks.Column) -> str:

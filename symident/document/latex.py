@@ -1,9 +1,8 @@
 """A document as LaTeX that pdflatex compiles, whatever names are in it."""
 
-import re
 from typing import assert_never
 
-from symident.document import blocks, latex_lines, latex_tables, maths
+from symident.document import blocks, breaking, latex_lines, latex_tables, maths
 from symident.document.blocks import Block, Document
 from symident.document.latex_lines import environment, inline
 
@@ -82,7 +81,7 @@ def _display(block: blocks.Display | blocks.Matrix) -> str:
     lines = maths.displayed(block)
     if not lines:
         return ""
-    if isinstance(block, blocks.Display) and max(map(maths.width, lines)) > _PAGE:
+    if isinstance(block, blocks.Display) and max(map(breaking.width, lines)) > _PAGE:
         return "\n".join(map(_wide, lines))
     if maths.is_aligned(block, lines):
         name = "align*"
@@ -93,10 +92,9 @@ def _display(block: blocks.Display | blocks.Matrix) -> str:
 
 def _wide(line: str) -> str:
     """Break a formula over lines, or make it smaller if one piece of it is wider than the page."""
-    if r"\begin" not in line:
-        line = re.sub(r"(?<!\\)&", "", line)
-    formula = rf"$\displaystyle {maths.for_pdflatex(maths.with_breaks(line))}$"
-    if max(maths.pieces(line)) > _PAGE or r"\begin" in line or r"\left" in line:
+    line = maths.unaligned(line)
+    formula = rf"$\displaystyle {maths.for_pdflatex(breaking.with_breaks(line))}$"
+    if max(map(breaking.width, breaking.runs(line))) > _PAGE or r"\begin" in line:
         formula = (
             rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{formula}}}"
         )

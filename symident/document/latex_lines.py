@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import assert_never
 
-from symident.document import blocks, escaping, maths
+from symident.document import blocks, breaking, escaping, maths
 from symident.document.blocks import Text
 
 _LONG_WORD = 24
@@ -66,7 +66,7 @@ def width(text: Text) -> float:
         case tuple():
             return sum(map(width, text)) or 1
         case blocks.Math():
-            return maths.width(maths.breakable(text))
+            return breaking.width(maths.breakable(text))
         case blocks.Number():
             return len(text.text) + 0.7 * text.text.count("-") + 2.5 * text.text.count("e")
     return width(text.text)
@@ -83,8 +83,10 @@ def least_width(text: Text) -> float:
         case blocks.Math():
             source = maths.breakable(text)
             if r"\allowbreak" in source:
-                return min(maths.width(source), max(_LONG_WORD, max(maths.pieces(source)) + _SLACK))
-            return min(maths.width(source), maths.LONG_FORMULA)
+                return min(
+                    breaking.width(source), max(_LONG_WORD, max(breaking.pieces(source)) + _SLACK)
+                )
+            return min(breaking.width(source), maths.LONG_FORMULA)
         case blocks.Number():
             return width(text)
     return least_width(text.text)

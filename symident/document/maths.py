@@ -5,13 +5,14 @@ from the LaTeX. Users' names are always inside \text, where `with_words` can rea
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 
 from lark import Token, Tree
 
 from symident.document import escaping
 from symident.document.blocks import Display, Equation, Math, Matrix
+from symident.document.breaking import WIDEST_GROUP, pieces, width, with_breaks
 from symident.errors import InputError
 from symident.model import query_text
 from symident.model.names import latex_name, latex_text
@@ -24,8 +25,6 @@ WIDEST_PIECE = 26
 
 _LONGEST = 2_000
 """A formula with more characters than this is set as words, unless it is displayed."""
-_WIDEST_FRACTION = 70
-"""A step of a derivation has nearly a whole line for itself."""
 _BREAK = r"\,\allowbreak "
 _UNESCAPED = {latex_text(character): character for character in "\\^~<>|#$%&_{}"}
 _ESCAPED = "|".join(map(re.escape, _UNESCAPED))
@@ -39,7 +38,6 @@ _GLUE = {
     "union": r" \text{ or } \allowbreak ",
 }
 _LOOSE = ("sum", "relation")
-_NO_WIDTH = "left|right|displaystyle|allowbreak|text|mathinner|operatorname"
 _SILENT = "left|right|[bB]igg?[lr]?|displaystyle|limits"
 _GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
 _FRACTION = re.compile(rf"\\[dt]?frac{_GROUP}{_GROUP}")
@@ -62,7 +60,6 @@ _PLAIN = {
     }.items()
     for command in commands
 }
-_SIZES = {"X": 1.6, "_": 0, "^": 0}
 
 
 @lru_cache(maxsize=4_096)
@@ -94,23 +91,14 @@ def breakable(formula: Math) -> str:
 
 
 def _given_breaks(formula: Math) -> str:
-    """Let a formula that comes with its LaTeX break inside its runs of words."""
+    """Let a formula that comes with its LaTeX break, also inside its runs of words."""
     source = formula.latex
     if width(source) > LONG_FORMULA:
-        source = _WORDS.sub(lambda match: as_words(_unescaped(match[1])), source) + r"\allowbreak"
-        if max(pieces(source)) > _WIDEST_FRACTION:
+        source = _WORDS.sub(lambda match: as_words(_unescaped(match[1])), source)
+        source = with_breaks(source) + r"\allowbreak"
+        if max(pieces(source)) > WIDEST_GROUP:
             return as_words(formula.text)
     return rf"\displaystyle {source}" if r"\frac" in source else source
-
-
-def with_breaks(source: str) -> str:
-    """Let a formula break after a thin space that is in no group, or at need after a comma."""
-    breaks = {r"\,": r"\allowbreak ", ",": r"\penalty900 "}
-    depth, written = 0, ""
-    for token in re.findall(r"\\.|.", source, re.DOTALL):
-        depth += {"{": 1, "}": -1}.get(token, 0)
-        written += token + ("" if depth else breaks.get(token, ""))
-    return written
 
 
 def from_latex(source: str) -> Math:
@@ -155,6 +143,11 @@ def is_aligned(block: Display | Matrix, lines: list[str]) -> bool:
     return isinstance(block, Display) and any(re.search(r"(?<!\\)&", line) for line in lines)
 
 
+def unaligned(line: str) -> str:
+    """Return a line of a display without the points at which it is aligned with the others."""
+    return line if r"\begin" in line else re.sub(r"(?<!\\)&", "", line)
+
+
 def with_words(source: str, rewrite: Callable[[str], str]) -> str:
     r"""Rewrite what is inside each \text. The function is given it with no escapes."""
     return _WORDS.sub(lambda match: rf"\text{{{rewrite(_unescaped(match[1]))}}}", source)
@@ -167,33 +160,6 @@ def _unescaped(words: str) -> str:
 def for_pdflatex(source: str) -> str:
     """Escape the names in a formula so that it compiles, whatever characters they have."""
     return with_words(source, escaping.latex)
-
-
-@lru_cache(maxsize=4_096)
-def width(source: str) -> float:
-    """Estimate the width of a formula, in characters, from its LaTeX."""
-    return sum(pieces(source)) + 1
-
-
-def pieces(source: str) -> list[float]:
-    """Estimate the width of each sign, group and fraction. No line can break within one."""
-    filler = re.sub(r"\\(?:log|exp)\b", "xxxx", source)
-    filler = re.sub(rf"\\(?:{_NO_WIDTH})\b| ", "", filler)
-    filler = re.sub(r"\\mid\b|[-+=<>]", "xxx", filler)
-    filler = re.sub(r"\\(?!frac)(?:[A-Za-z]+|.)|[A-Zmw]", "X", filler)
-    return list(_pieces(iter(re.findall(r"\\frac\{|.", filler))))
-
-
-def _pieces(tokens: Iterator[str]) -> Iterator[float]:
-    """Measure the tokens as far as the brace that closes their group."""
-    for token in tokens:
-        if token == "}":
-            return
-        if token == r"\frac{":
-            above, _ = sum(_pieces(tokens)), next(tokens)
-            yield 1 + max(above, sum(_pieces(tokens)))
-        else:
-            yield sum(_pieces(tokens)) if token == "{" else _SIZES.get(token, 1)
 
 
 def _whole(formula: Math) -> str:

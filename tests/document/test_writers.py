@@ -47,7 +47,7 @@ def test_a_table_with_two_rows_of_heads_in_each_format():
     source = latex.write([TABLE])
     assert "entry & first & second" in source
     assert r"$P(Y = 1)$ & $1/2$ & $3.00\cdot10^{-7}$" in source
-    rows = ElementTree.fromstring(html.write([TABLE]))
+    (rows,) = ElementTree.fromstring(html.write([TABLE]))
     assert [len(row) for row in rows] == [3, 3, 3, 3] and rows[0][1].get("class") == "right"
 
 
