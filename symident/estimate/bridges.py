@@ -48,7 +48,8 @@ class Bridged(Route):
         if not is_plain or not spec.sometimes_unseen.isdisjoint(nodes):
             raise UnjustifiedError("its bridge must be an adjustment, in variables always seen")
         leaves = (leaf for expr in self.numbers.values() for leaf in ex.leaves(expr))
-        self.terms = {x: self._read(x) for x in leaves if not isinstance(x, Fraction)}
+        terms_asked: list[ex.Expr] = [x for x in leaves if not isinstance(x, Fraction)]
+        self.terms = {term: self._read(term) for term in terms_asked}
         causes = (bridge.proxy, *self.covariates)
         terms = [Term(causes)]
         if not is_saturated(spec, causes):
@@ -69,7 +70,7 @@ class Bridged(Route):
             if not treated.any():
                 raise InputError(f"No row has {where}.")
             values = Formula(function, {}).value(np.empty(0), rows.values)
-            centre, scale = values.mean(), values.std() or 1.0
+            centre, scale = float(values.mean()), float(values.std()) or 1.0
             outcome = treated * (values - centre) / scale
             shares, (design,) = rows.shares * treated, bound.designs
             system = gmm.System(
