@@ -36,7 +36,8 @@ class Regression:
     def clause(self) -> str:
         spec = self.model.spec
         within = [name for name, _ in self.among if name in spec.variables]
-        within = [name for name in within if name not in (*self.model.causes, self.model.subject)]
+        unnamed = (*self.model.causes, self.model.subject, *spec.selectors)
+        within = [name for name in within if name not in unnamed]
         is_split = within and not self.model.is_declared
         return self.model.description + (f" (by {listing(map(quoted, within))})" * bool(is_split))
 
