@@ -4,9 +4,11 @@ python benchmarks/commands.py [COMMAND ...]
 
 A command's time is the shorter of two runs, with Python's start and the imports. A twin's is
 that of a first call on its input, after a call on another has loaded the libraries.
+`layout`, given as a command, times pictures of seeded graphs beside plain pygraphviz.
 """
 
 import itertools
+import multiprocessing
 import random
 import subprocess
 import sys
@@ -14,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 import models
+import pygraphviz
 from common import table, timed
 
 import symident
@@ -180,7 +183,37 @@ def measured(name, job, size):
     return label, f"{command:.2f} s", f"{timed(twin)[1]:.3f} s"
 
 
-if __name__ == "__main__":
+def random_graph(size, edges):
+    rng = random.Random(size)
+    names = [f"V{k}" for k in range(size)]
+    pairs = rng.sample(list(itertools.combinations(names, 2)), edges)
+    pairs += [(rng.choice(names), f"R_{name}") for name in rng.sample(names, size * 2 // 5)]
+    return "; ".join([*names, *(f"{a} -> {b}" for a, b in pairs)])
+
+
+def plain_dot(graph):
+    picture = pygraphviz.AGraph(string=f"digraph {{ {graph} }}")
+    return min(timed(picture.draw, format="svg", prog="dot")[1] for _ in range(2))
+
+
+def layout(limit=20):
+    rows = []
+    for size, edges in (4, 4), (10, 20), (25, 35), (25, 100), (70, 300), (280, 400), (280, 1_800):
+        graph = random_graph(size, edges)
+        model = symident.Model(graph)
+        seconds = min(timed(model.draw, obstruction=False)[1] for _ in range(2))
+        with multiprocessing.Pool(1) as pool:  # Nothing else can stop dot.
+            try:
+                plain = f"{pool.apply_async(plain_dot, [graph]).get(2 * limit):.3f} s"
+            except multiprocessing.TimeoutError:
+                plain = f"over {limit} s"
+        rows.append((len(model.graph), len(model.graph.edges), f"{seconds:.3f} s", plain))
+    table(("Nodes", "Edges", "`draw`", "Plain pygraphviz"), *rows)
+
+
+if __name__ == "__main__" and sys.argv[1:] == ["layout"]:
+    layout()
+elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         FOLDER, NUMBERS = Path(folder), itertools.count()
         rows = []

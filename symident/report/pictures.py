@@ -17,7 +17,8 @@ from symident.model.spec import Spec
 from symident.model.writing import is_conventional
 from symident.outputs import Target
 from symident.records import Obstruction
-from symident.report.diagram import FILLS, FONT, HEIGHT, INK, MARK, SQUARE, Arrow, Diagram, lay_out
+from symident.report.diagram import BOLD, FILLS, INK, MARK, SMALL_FONT, Diagram, lay_out
+from symident.report.shapes import FONT, HEIGHT, SQUARE, Arrow, Box, text_width
 
 T = TypeVar("T")
 
@@ -31,11 +32,13 @@ FORMATS = {
 """Each format, with the endings of a file's name that ask for it."""
 _PENS = {False: (INK, 1.2), True: (MARK, 2.8)}
 """The colour and the width of an edge, by whether it is marked."""
+_DASHES = {"<->": (5, 3), "forced": (1.5, 2.5), "latent": (4, 3)}
 _ESSENTIAL = ("monotone", "indicators", "mechanism", "samples")
 _PNG_PIXELS = 16_000_000
 _PNG_SIDE = 30_000
-_TEXT_WIDTH = 440
-"""In points."""
+_TEXT = 440 + 520j
+"""The width and the height of a page's text, in points."""
+_TIKZ_UNIT = 0.72
 
 
 class Svg(str):
@@ -77,7 +80,7 @@ def format_of(format: str | None, out: Target | None, standalone: bool = False) 
 def draw(spec: Spec, marks: Obstruction | None, kind: str, standalone: bool) -> str | bytes:
     """Return a model's picture in one of `FORMATS`."""
     if kind in ("dot", "dagitty"):
-        diagram = lay_out(spec, marks, bend=False)
+        diagram = lay_out(spec, marks, limited=False)
         return dot(diagram) if kind == "dot" else dagitty(diagram)
     diagram = lay_out(spec, marks)
     if kind == "tikz":
@@ -87,28 +90,32 @@ def draw(spec: Spec, marks: Obstruction | None, kind: str, standalone: bool) -> 
 
 def _paint(
     diagram: Diagram,
-    shaft: Callable[[list[complex], str, float, bool], T],
+    shaft: Callable[[list[complex], str, float, tuple[float, ...]], T],
     head: Callable[[list[complex], str], T],
-    shape: Callable[[str, complex, complex, float], T],
+    shape: Callable[[str, complex, complex, float, float], T],
     label: Callable[[str, complex, int, bool], T],
 ) -> list[tuple[str, list[T]]]:
     """Paint each edge, node and key with a format's four strokes. Return each with its class."""
     parts = []
     for arrow in diagram.arrows:
         colour, width = _PENS[arrow.marked]
-        strokes = [shaft(arrow.line, colour, width, arrow.both)]
+        dashes = _DASHES.get("forced" if arrow.forced else arrow.sign, ())
+        strokes = [shaft(arrow.shaft, colour, width, dashes)]
         strokes += [head(corners, colour) for corners in arrow.heads]
         parts.append(("edge obstruction" if arrow.marked else "edge", strokes))
     for box in diagram.boxes:
-        outline = shape(box.kind, box.centre, complex(box.width, HEIGHT), box.radius)
+        pen = 2.2 if box.kind in BOLD else 1
+        outline = shape(box.kind, box.centre, complex(box.width, HEIGHT), box.radius, pen)
         parts.append((f"node {box.kind}", [outline, label(box.name, box.centre, FONT, True)]))
     for kind, words, at in diagram.legend:
         key = []
         if kind in FILLS:
-            key = [shape(kind, at, 12 + 12j, 1 if kind in SQUARE else 6)]
+            pen = 2.2 if kind in BOLD else 1
+            key = [shape(kind, at + 9, 16 + 12j, 1 if kind in SQUARE else 6, pen)]
         elif kind != "remark":
-            key = [shaft([at - 9, at + 9], *_PENS[kind == "marked"], kind == "both")]
-        parts.append(("key", [*key, label(words, at + (16 if key else -6), 11, False)]))
+            line = [at, at + 6, at + 12, at + 18]
+            key = [shaft(line, *_PENS[kind == "marked"], _DASHES.get(kind, ()))]
+        parts.append(("key", [*key, label(words, at + (24 if key else 0), SMALL_FONT, False)]))
     return parts
 
 
@@ -118,21 +125,23 @@ def svg(diagram: Diagram) -> Svg:
     def points(line: Iterable[complex]) -> str:
         return " ".join(f"{(p - corner).real:.1f},{(p - corner).imag:.1f}" for p in line)
 
-    def shaft(line: list[complex], colour: str, width: float, both: bool) -> str:
-        stroke = f'stroke="{colour}" stroke-width="{width}"'
-        dashes = ' stroke-dasharray="5 3"' if both else ""
-        return f'<polyline points="{points(line)}" fill="none" {stroke}{dashes}/>'
+    def stroke(colour: str, width: float, dashes: tuple[float, ...]) -> str:
+        dashed = f' stroke-dasharray="{" ".join(map(str, dashes))}"' if dashes else ""
+        return f'stroke="{colour}" stroke-width="{width}"{dashed}'
+
+    def shaft(spline: list[complex], colour: str, width: float, dashes: tuple[float, ...]) -> str:
+        path = f"M{points(spline[:1])} C{points(spline[1:])}"
+        return f'<path d="{path}" fill="none" {stroke(colour, width, dashes)}/>'
 
     def head(corners: list[complex], colour: str) -> str:
         return f'<polygon points="{points(corners)}" fill="{colour}"/>'
 
-    def shape(kind: str, centre: complex, extent: complex, radius: float) -> str:
+    def shape(kind: str, centre: complex, extent: complex, radius: float, pen: float) -> str:
         at = centre - corner - extent / 2
-        dashes = ' stroke-dasharray="4 3"' if kind == "latent" else ""
         return (
             f'<rect x="{at.real:.1f}" y="{at.imag:.1f}" width="{extent.real:.1f}" '
             f'height="{extent.imag:g}" rx="{radius:g}" fill="{FILLS[kind]}" '
-            f'stroke="{INK}"{dashes}/>'
+            f"{stroke(INK, pen, _DASHES.get(kind, ()))}/>"
         )
 
     def label(text: str, at: complex, font: int, centred: bool) -> str:
@@ -143,8 +152,10 @@ def svg(diagram: Diagram) -> Svg:
     width, height = math.ceil(size.real), math.ceil(size.imag)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif">',
+        f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif" '
+        'style="max-width:100%;height:auto">',
         f"<title>{escape(diagram.spec.title or 'Missingness graph')}</title>",
+        f"<desc>{escape(diagram.description)}</desc>",
         '<rect width="100%" height="100%" fill="#FFFFFF"/>',
     ]
     for kind, strokes in _paint(diagram, shaft, head, shape, label):
@@ -155,37 +166,54 @@ def svg(diagram: Diagram) -> Svg:
 def png(diagram: Diagram) -> Png:
     figure = need("matplotlib.figure", "plot", "A PNG picture")
     patches = need("matplotlib.patches", "plot", "A PNG picture")
+    paths = need("matplotlib.path", "plot", "A PNG picture").Path
+    families = _families(diagram.description)
     corner, size = diagram.frame
-    scale = min(2.5, math.sqrt(_PNG_PIXELS / (size.real * size.imag)), _PNG_SIDE / size.real)
+    scale = min(2.5, math.sqrt(_PNG_PIXELS / (size.real * size.imag)), _PNG_SIDE / abs(size))
     canvas = figure.Figure((size.real / 72, size.imag / 72), dpi=72 * scale)
     axes = canvas.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     axes.set(xlim=(corner.real, (corner + size).real), ylim=((corner + size).imag, corner.imag))
 
-    def shaft(line: list[complex], colour: str, width: float, both: bool) -> None:
-        style = {"fill": False, "ec": colour, "lw": width, "ls": "--" if both else "-"}
-        axes.add_artist(patches.Polygon([(p.real, p.imag) for p in line], closed=False, **style))
+    def shaft(spline: list[complex], colour: str, width: float, dashes: tuple[float, ...]) -> None:
+        codes = [paths.MOVETO] + [paths.CURVE4] * (len(spline) - 1)
+        path = paths([(p.real, p.imag) for p in spline], codes)
+        style = (0, [dash / width for dash in dashes]) if dashes else "-"
+        axes.add_artist(patches.PathPatch(path, fill=False, ec=colour, lw=width, ls=style))
 
     def head(corners: list[complex], colour: str) -> None:
         axes.add_artist(patches.Polygon([(p.real, p.imag) for p in corners], fc=colour, lw=0))
 
-    def shape(kind: str, centre: complex, extent: complex, radius: float) -> None:
+    def shape(kind: str, centre: complex, extent: complex, radius: float, pen: float) -> None:
         at, corners = centre - extent / 2, f"round,pad=0,rounding_size={radius}"
-        style = {"fc": FILLS[kind], "ec": INK, "ls": "--" if kind == "latent" else "-"}
+        style = {"fc": FILLS[kind], "ec": INK, "lw": pen, "ls": "--" if kind == "latent" else "-"}
         axes.add_artist(
             patches.FancyBboxPatch((at.real, at.imag), extent.real, extent.imag, corners, **style)
         )
 
     def label(text: str, at: complex, font: int, centred: bool) -> None:
         plain = {"parse_math": False, "usetex": False, "va": "center_baseline", "color": INK}
-        axes.text(
-            at.real, at.imag, text, size=font - 1, ha="center" if centred else "left", **plain
-        )
+        place = {"ha": "center" if centred else "left", "family": families}
+        written = axes.text(at.real, at.imag, text, size=font - 1, **place, **plain)
+        excess = written.get_window_extent().width / scale / (text_width(text, font) + 6)
+        written.set_size((font - 1) / max(1, excess))
 
     _paint(diagram, shaft, head, shape, label)
     file = io.BytesIO()
     canvas.savefig(file, format="png", dpi="figure", facecolor="white", metadata={"Software": None})
     return Png(file.getvalue())
+
+
+def _families(text: str) -> list[str]:
+    """Return matplotlib's own font, and those of the system that have the letters it lacks."""
+    fonts = need("matplotlib.font_manager", "plot", "A PNG picture")
+    files = {font.name: font.fname for font in fonts.fontManager.ttflist}
+    families, lacking = [], set(map(ord, text))
+    for family in ["DejaVu Sans", *sorted(name for name in files if "Last Resort" not in name)]:
+        if lacking and (letters := lacking & fonts.get_font(files[family]).get_charmap().keys()):
+            families.append(family)
+            lacking -= letters
+    return families
 
 
 def tikz(diagram: Diagram) -> str:
@@ -194,11 +222,12 @@ def tikz(diagram: Diagram) -> str:
 
 
 def tikz_for_page(diagram: Diagram) -> str:
-    """Return a tikzpicture, made smaller if it is wider than a page's text."""
+    """Return a tikzpicture, made smaller if it is larger than a page's text."""
     picture = _tikzpicture(diagram).rstrip()
-    width = max(box.centre.real + box.width for box in diagram.boxes) - diagram.frame[0].real
-    is_wide = width * _tikz_unit(diagram) > _TEXT_WIDTH
-    return rf"\resizebox{{\linewidth}}{{!}}{{{picture}}}" if is_wide else picture
+    size = diagram.frame[1] * _tikz_unit(diagram)
+    excess = max(size.real / _TEXT.real, size.imag / _TEXT.imag)
+    share = size.real / excess / _TEXT.real
+    return rf"\resizebox{{{share:.2f}\linewidth}}{{!}}{{{picture}}}" if excess > 1 else picture
 
 
 def mermaid(diagram: Diagram) -> str:
@@ -221,14 +250,15 @@ def tikz_document(diagram: Diagram) -> str:
     """Return a whole LaTeX document, whose page is just large enough."""
     from symident.document import pages
 
-    paper = diagram.frame[1] * _tikz_unit(diagram) + (40 + 60j)
+    size = complex(max(diagram.frame[1].real, diagram.room), diagram.frame[1].imag)
+    paper = size * _tikz_unit(diagram) + (40 + 60j)
     size = {"width": f"{paper.real:.0f}", "height": f"{paper.imag:.0f}"}
     return pages.render("picture.tex", picture=_tikzpicture(diagram).rstrip(), **size)
 
 
 def _tikz_unit(diagram: Diagram) -> float:
     # TeX's dimensions end at 16,383 points.
-    return min(0.72, 4_000 / diagram.frame[1].real)
+    return min(_TIKZ_UNIT, 4_000 / abs(diagram.frame[1]))
 
 
 def _tikzpicture(diagram: Diagram) -> str:
@@ -239,37 +269,68 @@ def _tikzpicture(diagram: Diagram) -> str:
         for name, colour in colours.items()
     }
     lines = [
-        rf"\begin{{tikzpicture}}[x={unit:.2g}pt, y=-{unit:.2g}pt, >=latex, semithick,",
-        "  seen/.style={draw, rounded corners=12pt, minimum size=24pt, inner xsep=6pt},",
-        f"  partial/.style={{seen, fill={ink['partial']}}},",
+        rf"\begin{{tikzpicture}}[x={unit:.3g}pt, y=-{unit:.3g}pt, >=latex, semithick,",
+        "  seen/.style={draw, fill=white, rounded corners=12pt, minimum size=24pt, inner xsep=3pt},",
+        f"  partial/.style={{seen, very thick, fill={ink['partial']}}},",
         "  latent/.style={seen, dashed},",
         f"  indicator/.style={{seen, rounded corners=2pt, fill={ink['indicator']}}},",
         f"  copy/.style={{seen, fill={ink['copy']}}},",
-        f"  selector/.style={{indicator, fill={ink['selector']}}},",
+        f"  selector/.style={{indicator, very thick, fill={ink['selector']}}},",
         f"  obstruction/.style={{line width=1.6pt, color={ink['obstruction']}}}]",
     ]
+    if unit < _TIKZ_UNIT:
+        lines.append(rf"  \tikzset{{every node/.style={{scale={unit / _TIKZ_UNIT:.3g}}}}}")
     names = {box.name: f"n{k}" for k, box in enumerate(diagram.boxes, 1)}
-    for box in diagram.boxes:
-        mathematical = re.fullmatch("(R_)?[A-Za-z][0-9]*", box.name)
-        text = f"${latex_name(box.name)}$" if mathematical else escaping.latex(box.name)
-        place = f"({box.centre.real:.0f}, {box.centre.imag:.0f})"
-        is_round = mathematical and box.kind not in SQUARE and len(box.name) <= 2
-        shape = ", circle, inner sep=2pt" if is_round else ""
-        lines.append(rf"  \node[{box.kind}{shape}] ({names[box.name]}) at {place} {{{text}}};")
-    for arrow in diagram.arrows:
-        style = [{"->": "->", "<->": "<->, dashed", "--": "-"}[arrow.sign]]
-        if arrow.marked:
-            style.append("obstruction")
+    nodes = [_tikz_node(box, names[box.name]) for box in diagram.boxes]
+    edges = [_tikz_edge(arrow, names, diagram.is_row) for arrow in diagram.arrows]
+    # Edges that name their nodes must follow them. The others pass behind.
+    lines += nodes + edges if diagram.is_row else edges + nodes
+    remarks = [*diagram.remarks]
+    if any(arrow.forced for arrow in diagram.arrows):
+        remarks.append("dotted: monotone dropout")
+    if remarks:
+        text = r"\\{}".join(map(escaping.latex, remarks))
+        style = (
+            rf"align=flush left, text width={diagram.room * _TIKZ_UNIT:.0f}pt, font=\footnotesize"
+        )
+        place = "(current bounding box.south west)"
+        lines.append(rf"  \node[below right, yshift=-4pt, {style}] at {place} {{{text}}};")
+    return "\n".join([*lines, "\\end{tikzpicture}\n"])
+
+
+def _tikz_point(point: complex) -> str:
+    return f"({point.real:.1f}, {point.imag:.1f})".replace(".0", "")
+
+
+def _tikz_node(box: Box, name: str) -> str:
+    mathematical = re.fullmatch("(R_)?[A-Za-z][0-9]*", box.name)
+    text = f"${latex_name(box.name)}$" if mathematical else escaping.latex(box.name)
+    width = round(box.width * _TIKZ_UNIT)
+    if not box.name.isascii():
+        text = (
+            rf"\resizebox{{\ifdim\width>{width - 8}pt {width - 8}pt\else\width\fi}}{{!}}{{{text}}}"
+        )
+    is_round = box.width == HEIGHT and box.kind not in SQUARE
+    style = f"{box.kind}, " + ("circle, inner sep=1pt" if is_round else f"minimum width={width}pt")
+    return rf"  \node[{style}] ({name}) at {_tikz_point(box.centre)} {{{text}}};"
+
+
+def _tikz_edge(arrow: Arrow, names: dict[str, str], is_row: bool) -> str:
+    style = [{"->": "->", "<->": "<->, dashed", "--": "-"}[arrow.sign]]
+    if arrow.forced:
+        style.append("densely dotted")
+    if arrow.marked:
+        style.append("obstruction")
+    if is_row:
         way = f"to[bend {'left' if arrow.bend > 0 else 'right'}={abs(arrow.bend)}]"
-        ends = (
+        path = (
             f"({names[arrow.tail.name]}) {way if arrow.bend else '--'} ({names[arrow.head.name]})"
         )
-        lines.append(rf"  \draw[{', '.join(style)}] {ends};")
-    if diagram.remarks:
-        remarks = r"\\".join(map(escaping.latex, diagram.remarks))
-        place = "(current bounding box.south west)"
-        lines.append(rf"  \node[below right, align=left, font=\small] at {place} {{{remarks}}};")
-    return "\n".join([*lines, "\\end{tikzpicture}\n"])
+    else:
+        path, *points = map(_tikz_point, arrow.spline(*arrow.tips))
+        for k in range(0, len(points), 3):
+            path += " .. controls {} and {} .. {}".format(*points[k : k + 3])
+    return rf"  \draw[{', '.join(style)}] {path};"
 
 
 def dot(diagram: Diagram) -> str:
@@ -279,11 +340,11 @@ def dot(diagram: Diagram) -> str:
 
     styles = {
         "seen": [],
-        "partial": ["style=filled", f'fillcolor="{FILLS["partial"]}"'],
+        "partial": ["style=filled", "penwidth=2", f'fillcolor="{FILLS["partial"]}"'],
         "indicator": ["shape=box", "style=filled", f'fillcolor="{FILLS["indicator"]}"'],
         "latent": ["latent=true", "style=dashed"],
         "copy": ["style=filled", f'fillcolor="{FILLS["copy"]}"'],
-        "selector": ["shape=box", "style=filled", f'fillcolor="{FILLS["selector"]}"'],
+        "selector": ["shape=box", "style=filled", "penwidth=2", f'fillcolor="{FILLS["selector"]}"'],
     }
     lines = ["digraph {", *(f"  {line}" for line in _disclaimers(diagram.spec))]
     lines.append(r'  node [fontname="Helvetica", label="\N"]')
@@ -301,7 +362,7 @@ def dot(diagram: Diagram) -> str:
         lines.append(f"  {name(arrow.tail.name)} -> {name(arrow.head.name)}{_attributes(style)}")
     for kinds in (("seen", "partial", "selector"), ("indicator", "copy")):
         row = [name(box.name) for box in diagram.boxes if box.kind in kinds]
-        if len(row) > 1:
+        if len(row) > 1 and diagram.is_row and not diagram.unrouted:
             lines.append(f"  {{ rank=same; {'; '.join(row)} }}")
     return "\n".join([*lines, "}\n"])
 
@@ -310,15 +371,23 @@ def dagitty(diagram: Diagram) -> str:
     def name(text: str) -> str:
         return text if re.fullmatch("[A-Za-z0-9_.]+", text) and text != "graph" else _string(text)
 
+    def place(point: complex) -> str:
+        return f'pos="{point.real / 80:.2f},{point.imag / 80:.2f}"'
+
     def edge(arrow: Arrow) -> str:
         ends = f"{name(arrow.tail.name)} {arrow.sign} {name(arrow.head.name)}"
-        return ends + _attributes(['obstruction="yes"'] if arrow.marked else [])
+        flags = ['obstruction="yes"'] if arrow.marked else []
+        if not arrow.is_straight:
+            # dagitty bends an edge by one control point. This one keeps the route's middle.
+            start, end = arrow.tail.centre, arrow.head.centre
+            halfway = min(arrow.line, key=lambda p: abs(abs(p - start) - abs(p - end)))
+            flags.append(place(2 * halfway - (start + end) / 2))
+        return ends + _attributes(flags)
 
     flags = {"latent": ["latent"], "indicator": ['indicator="yes"']}
     lines = ["dag {", *_disclaimers(diagram.spec)]
     for box in diagram.boxes:
-        place = f'pos="{box.centre.real / 80:.2f},{box.centre.imag / 80:.2f}"'
-        lines.append(name(box.name) + _attributes([*flags.get(box.kind, []), place]))
+        lines.append(name(box.name) + _attributes([*flags.get(box.kind, []), place(box.centre)]))
     return "\n".join([*lines, *map(edge, diagram.arrows), "}\n"])
 
 

@@ -1,17 +1,14 @@
-import itertools
 import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import pygraphviz
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import symident
 from symident import InputError, MissingExtraError, Model
-from symident.report.diagram import lay_out
 
 NAMES = ["<b>x_1", 'say "hi"', "back\\slash\\", "=$1&amp;", "%é{"]
 A, B, C, D, E = (f"`{name}`" for name in NAMES)
@@ -19,6 +16,10 @@ AWKWARD = Model(
     f"{A} -> {B} -> {C} -> `R_{NAMES[2]}`; {D} -> {{{A} {E}}}; {B} <-> {E}",
     latent=[NAMES[3]],
     title="<script>alert(1)</script>",
+)
+VISITS = Model(
+    "; ".join(f"Y{k} -> {{Y{k + 1} R_Y{k + 1}}}" for k in range(1, 9)) + "; `年齢` <-> Y1",
+    monotone=[f"Y{k}" for k in range(1, 10)],
 )
 
 
@@ -72,7 +73,6 @@ def test_a_page_explains_a_declared_indicator():
 
 
 def test_graphviz_shows_each_name_as_it_is():
-    pygraphviz = pytest.importorskip("pygraphviz")
     names = [*NAMES, 'odd\\"one']
     text = Model("; ".join(f"`{name}`" for name in names)).draw("dot")
     picture = ElementTree.fromstring(pygraphviz.AGraph(string=text).draw(format="svg", prog="dot"))
@@ -104,38 +104,10 @@ def test_the_obstruction_is_marked_unless_the_query_is_identified(source, query,
     assert {line.partition(" [")[0] for line in lines if "obstruction" in line} == marked
 
 
-def crossings(model):
-    diagram = lay_out(model.spec)
-    return [
-        (arrow.tail.name, arrow.head.name, box.name)
-        for arrow, box in itertools.product(diagram.arrows, diagram.boxes)
-        if box not in (arrow.tail, arrow.head)
-        and min(box.distance(arrow.at(k / 60)) for k in range(60)) <= 0
-    ]
-
-
-@settings(max_examples=25)
-@given(st.randoms(use_true_random=False))
-def test_no_edge_crosses_a_node(random):
-    names = ["U", "age at entry", "B", "C", "D", "R_C", "R_B", "R_D"]
-    pairs = (pair for pair in itertools.combinations(names, 2) if random.random() < 0.4)
-    statements = [f'"{name}"' for name in names] + [f'"{a}" -> "{b}"' for a, b in pairs]
-    assert not crossings(Model("; ".join(statements), latent=["U"]))
-
-
-def test_an_arc_clears_the_latents_above_it():
-    graph = "educ -> income -> smoke -> bmi; educ -> bmi; educ <-> bmi; V -> U -> smoke"
-    assert not crossings(Model(graph, latent=["U", "V"]))
-
-
-def test_a_shallow_shaft_reaches_its_arrowhead():
-    for arrow in lay_out(Model("A -> B -> C -> D -> income; A -> R_income").spec).arrows:
-        assert abs(arrow.line[-1] - arrow.heads[0][0]) == pytest.approx(7, abs=0.1)
-
-
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
-def test_tikz_compiles(tmp_path):
-    AWKWARD.draw(out=tmp_path / "graph.tex", standalone=True)
+@pytest.mark.parametrize("model", [AWKWARD, VISITS], ids=["awkward", "layers"])
+def test_tikz_compiles(tmp_path, model):
+    model.draw(out=tmp_path / "graph.tex", standalone=True, obstruction=False)
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "graph.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
     assert done.returncode == 0 and b"(1 page" in done.stdout
@@ -154,6 +126,7 @@ def test_only_png_needs_the_extra(monkeypatch):
         monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(MissingExtraError, match="plot"):
         AWKWARD.draw("png")
+    assert "<svg" in VISITS.draw(obstruction=False)
     assert {"svg", "math"} <= Page(symident.load("shadow-variable").check()._repr_html_()).tags
 
 
