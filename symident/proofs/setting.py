@@ -25,7 +25,7 @@ from symident.model.writing import bidirected
 from symident.proofs import knowledge
 from symident.proofs.draft import Draft, labelled
 from symident.proofs.notation import Notation, elided, ended, in_prose, runs
-from symident.report import pictures
+from symident.report import pictures, tikz
 from symident.report.diagram import lay_out
 
 _MOST_DRAWN = 24
@@ -36,8 +36,8 @@ def picture(spec: Spec) -> list[Block]:
     if len(spec.nodes) > _MOST_DRAWN:
         return []
     diagram = lay_out(spec)
-    tikz, mermaid = pictures.tikz_for_page(diagram), pictures.mermaid(diagram)
-    return [Figure(svg=pictures.svg(diagram), tikz=tikz, mermaid=mermaid)]
+    svg, mermaid = pictures.svg(diagram), pictures.mermaid(diagram)
+    return [Figure(svg=svg, tikz=tikz.for_page(diagram), mermaid=mermaid)]
 
 
 def model(question: Question) -> Paragraph:

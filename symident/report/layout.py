@@ -190,7 +190,9 @@ def _layers(drawn: Sketch) -> Layout:
             arrow = replace(arrow, bend={"<->": 50, "--": -50}[sign] if is_twin else 0)
         elif spline := splines.get(str(k)):
             route = tuple(map(_point, spline.split()))
-            arrow = replace(arrow, route=route if steps[k] > 0 else route[::-1])
+            along = (route[-1] - route[0]) / abs(route[-1] - route[0])
+            if any(abs(((point - route[0]) / along).imag) > 0.5 for point in route):
+                arrow = replace(arrow, route=route if steps[k] > 0 else route[::-1])
         else:
             unrouted += 1
         arrows.append(arrow)

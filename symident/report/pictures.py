@@ -8,17 +8,16 @@ from html import escape
 from pathlib import Path
 from typing import TypeVar
 
-from symident.document import escaping
 from symident.document.described import Printer
 from symident.errors import InputError
 from symident.extras import need
-from symident.model.names import latex_name
 from symident.model.spec import Spec
 from symident.model.writing import is_conventional
 from symident.outputs import Target
 from symident.records import Obstruction
+from symident.report import tikz
 from symident.report.diagram import BOLD, FILLS, INK, MARK, SMALL_FONT, Diagram, lay_out
-from symident.report.shapes import FONT, HEIGHT, SQUARE, Arrow, Box, text_width
+from symident.report.shapes import FONT, HEIGHT, SQUARE, Arrow, text_width
 
 T = TypeVar("T")
 
@@ -36,9 +35,6 @@ _DASHES = {"<->": (5, 3), "forced": (1.5, 2.5), "latent": (4, 3)}
 _ESSENTIAL = ("monotone", "indicators", "mechanism", "samples")
 _PNG_PIXELS = 16_000_000
 _PNG_SIDE = 30_000
-_TEXT = 440 + 520j
-"""The width and the height of a page's text, in points."""
-_TIKZ_UNIT = 0.72
 
 
 class Svg(str):
@@ -84,7 +80,7 @@ def draw(spec: Spec, marks: Obstruction | None, kind: str, standalone: bool) -> 
         return dot(diagram) if kind == "dot" else dagitty(diagram)
     diagram = lay_out(spec, marks)
     if kind == "tikz":
-        return tikz_document(diagram) if standalone else tikz(diagram)
+        return tikz.document(diagram) if standalone else tikz.picture(diagram)
     return svg(diagram) if kind == "svg" else png(diagram)
 
 
@@ -216,20 +212,6 @@ def _families(text: str) -> list[str]:
     return families
 
 
-def tikz(diagram: Diagram) -> str:
-    """Return a tikzpicture that needs no TikZ library."""
-    return "% Needs \\usepackage{tikz}.\n" + _tikzpicture(diagram)
-
-
-def tikz_for_page(diagram: Diagram) -> str:
-    """Return a tikzpicture, made smaller if it is larger than a page's text."""
-    picture = _tikzpicture(diagram).rstrip()
-    size = diagram.frame[1] * _tikz_unit(diagram)
-    excess = max(size.real / _TEXT.real, size.imag / _TEXT.imag)
-    share = size.real / excess / _TEXT.real
-    return rf"\resizebox{{{share:.2f}\linewidth}}{{!}}{{{picture}}}" if excess > 1 else picture
-
-
 def mermaid(diagram: Diagram) -> str:
     """Return a flowchart for Markdown. A name is written in character codes, so it stays text."""
     keys = {box.name: f"n{k}" for k, box in enumerate(diagram.boxes, 1)}
@@ -244,93 +226,6 @@ def mermaid(diagram: Diagram) -> str:
         sign = {"->": "-->", "<->": "<-.->", "--": "---"}[arrow.sign]
         lines.append(f"  {keys[arrow.tail.name]} {sign} {keys[arrow.head.name]}")
     return "\n".join(lines)
-
-
-def tikz_document(diagram: Diagram) -> str:
-    """Return a whole LaTeX document, whose page is just large enough."""
-    from symident.document import pages
-
-    size = complex(max(diagram.frame[1].real, diagram.room), diagram.frame[1].imag)
-    paper = size * _tikz_unit(diagram) + (40 + 60j)
-    size = {"width": f"{paper.real:.0f}", "height": f"{paper.imag:.0f}"}
-    return pages.render("picture.tex", picture=_tikzpicture(diagram).rstrip(), **size)
-
-
-def _tikz_unit(diagram: Diagram) -> float:
-    # TeX's dimensions end at 16,383 points.
-    return min(_TIKZ_UNIT, 4_000 / abs(diagram.frame[1]))
-
-
-def _tikzpicture(diagram: Diagram) -> str:
-    unit = _tikz_unit(diagram)
-    colours = {"obstruction": MARK, **FILLS}
-    ink = {
-        name: "{rgb,255:red,%d;green,%d;blue,%d}" % tuple(bytes.fromhex(colour[1:]))  # noqa: UP031
-        for name, colour in colours.items()
-    }
-    lines = [
-        rf"\begin{{tikzpicture}}[x={unit:.3g}pt, y=-{unit:.3g}pt, >=latex, semithick,",
-        "  seen/.style={draw, fill=white, rounded corners=12pt, minimum size=24pt, inner xsep=3pt},",
-        f"  partial/.style={{seen, very thick, fill={ink['partial']}}},",
-        "  latent/.style={seen, dashed},",
-        f"  indicator/.style={{seen, rounded corners=2pt, fill={ink['indicator']}}},",
-        f"  copy/.style={{seen, fill={ink['copy']}}},",
-        f"  selector/.style={{indicator, very thick, fill={ink['selector']}}},",
-        f"  obstruction/.style={{line width=1.6pt, color={ink['obstruction']}}}]",
-    ]
-    if unit < _TIKZ_UNIT:
-        lines.append(rf"  \tikzset{{every node/.style={{scale={unit / _TIKZ_UNIT:.3g}}}}}")
-    names = {box.name: f"n{k}" for k, box in enumerate(diagram.boxes, 1)}
-    nodes = [_tikz_node(box, names[box.name]) for box in diagram.boxes]
-    edges = [_tikz_edge(arrow, names, diagram.is_row) for arrow in diagram.arrows]
-    # Edges that name their nodes must follow them. The others pass behind.
-    lines += nodes + edges if diagram.is_row else edges + nodes
-    remarks = [*diagram.remarks]
-    if any(arrow.forced for arrow in diagram.arrows):
-        remarks.append("dotted: monotone dropout")
-    if remarks:
-        text = r"\\{}".join(map(escaping.latex, remarks))
-        style = (
-            rf"align=flush left, text width={diagram.room * _TIKZ_UNIT:.0f}pt, font=\footnotesize"
-        )
-        place = "(current bounding box.south west)"
-        lines.append(rf"  \node[below right, yshift=-4pt, {style}] at {place} {{{text}}};")
-    return "\n".join([*lines, "\\end{tikzpicture}\n"])
-
-
-def _tikz_point(point: complex) -> str:
-    return f"({point.real:.1f}, {point.imag:.1f})".replace(".0", "")
-
-
-def _tikz_node(box: Box, name: str) -> str:
-    mathematical = re.fullmatch("(R_)?[A-Za-z][0-9]*", box.name)
-    text = f"${latex_name(box.name)}$" if mathematical else escaping.latex(box.name)
-    width = round(box.width * _TIKZ_UNIT)
-    if not box.name.isascii():
-        text = (
-            rf"\resizebox{{\ifdim\width>{width - 8}pt {width - 8}pt\else\width\fi}}{{!}}{{{text}}}"
-        )
-    is_round = box.width == HEIGHT and box.kind not in SQUARE
-    style = f"{box.kind}, " + ("circle, inner sep=1pt" if is_round else f"minimum width={width}pt")
-    return rf"  \node[{style}] ({name}) at {_tikz_point(box.centre)} {{{text}}};"
-
-
-def _tikz_edge(arrow: Arrow, names: dict[str, str], is_row: bool) -> str:
-    style = [{"->": "->", "<->": "<->, dashed", "--": "-"}[arrow.sign]]
-    if arrow.forced:
-        style.append("densely dotted")
-    if arrow.marked:
-        style.append("obstruction")
-    if is_row:
-        way = f"to[bend {'left' if arrow.bend > 0 else 'right'}={abs(arrow.bend)}]"
-        path = (
-            f"({names[arrow.tail.name]}) {way if arrow.bend else '--'} ({names[arrow.head.name]})"
-        )
-    else:
-        path, *points = map(_tikz_point, arrow.spline(*arrow.tips))
-        for k in range(0, len(points), 3):
-            path += " .. controls {} and {} .. {}".format(*points[k : k + 3])
-    return rf"  \draw[{', '.join(style)}] {path};"
 
 
 def dot(diagram: Diagram) -> str:

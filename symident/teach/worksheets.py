@@ -243,10 +243,10 @@ def _mermaid(diagram: Diagram) -> Figure:
 
 @lru_cache(maxsize=512)
 def _tikz(diagram: Diagram) -> Figure:
-    from symident.report import pictures
+    from symident.report import tikz
     from symident.report.diagram import lay_out
 
-    return Figure(tikz=pictures.tikz(lay_out(diagram.spec)).strip())
+    return Figure(tikz=tikz.picture(lay_out(diagram.spec)).strip())
 
 
 def _filled(template: str, **values: object) -> str:
