@@ -82,10 +82,16 @@ class Imputer:
                 "The fit is at or near a limit of the model, so the imputations may vary too "
                 "little. Compare an analysis of them with the intervals of `fit`."
             )
-        if sample.weights is not None or sample.survey is not None:
+        if sample.survey and sample.survey.is_clustered:
+            _warn(
+                "Each unit's values were drawn without regard to its cluster, so Rubin's rules "
+                "give too narrow intervals, even if each copy is analysed with its weights, strata "
+                "and clusters. The intervals of `fit` allow for this."
+            )
+        elif sample.weights is not None or sample.survey is not None:
             _warn(
                 "The parameters were drawn with the survey's design, but each unit's values "
-                "independently. Analyse each copy with its weights, strata and clusters."
+                "independently. Analyse each copy with its weights and strata."
             )
         return copies
 
