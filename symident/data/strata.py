@@ -17,6 +17,14 @@ from symident.numerics.arrays import Floats
 
 _FEW = 8
 """The number of clusters below which the user is told that an interval may cover too little."""
+_IN_FEW = (
+    "Most of the weight of {} lies in a few clusters, so an interval that rests on it may be too "
+    "narrow."
+)
+_IN_ONE = (
+    "All the weight of {} lies in one cluster, whose variance cannot be estimated. An interval "
+    "that rests on it leaves that out, and is not valid."
+)
 
 
 def read_survey(table: DataTable, reading: Reading, counts: Floats) -> tuple[Survey, list[str]]:
@@ -84,16 +92,12 @@ def thin_parts(spec: Spec, sample: Sample) -> list[str]:
             parts[f"the seen values of {node.name}"] = ~np.isnan(column)
         for level in range(len(node.levels) if column.ndim == 1 else 0):
             parts[spec.term(node.name, level)] = column == level
-    thin, least = [], min(_FEW, survey.df / 2)
+    thin: dict[str, list[str]] = {}
+    least = min(_FEW, survey.df / 2)
     for name, rows in parts.items():
         masses = np.bincount(survey.psus, sample.mass * rows)
         # Kish's effective number. A level that is merely rare has few rows in each cluster.
         is_few = masses.any() and masses.sum() ** 2 < least * masses @ masses
         if is_few and sample.counts[rows].sum() > 3 * np.count_nonzero(masses):
-            thin.append(name)
-    if not thin:
-        return []
-    return [
-        f"Most of the weight of {listing(thin, 4)} lies in a few clusters, so an interval that "
-        "rests on it may be too narrow."
-    ]
+            thin.setdefault(_IN_ONE if np.count_nonzero(masses) == 1 else _IN_FEW, []).append(name)
+    return [note.format(listing(names, 4)) for note, names in thin.items()]

@@ -94,3 +94,8 @@ def test_whole_percentages_and_clusters_that_samples_share_get_a_note(data):
         tables = {"a": data, "b": data.assign(c=data.c + shift)}
         notes = read_sample(model.spec, tables, Reading(cluster="c")).notes
         assert any("in the samples a and b" in note for note in notes) == is_shared
+
+
+def test_a_level_in_one_cluster_has_no_valid_interval(data):
+    sample = read_sample(MEAN.spec, data.assign(X=(data.c == 1) * 1), Reading(cluster="c"))
+    assert sample.notes[-1].startswith("All the weight of X=1 lies in one cluster")
