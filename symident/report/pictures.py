@@ -167,6 +167,8 @@ def png(diagram: Diagram) -> Png:
     corner, size = diagram.frame
     scale = min(2.5, math.sqrt(_PNG_PIXELS / (size.real * size.imag)), _PNG_SIDE / abs(size))
     canvas = figure.Figure((size.real / 72, size.imag / 72), dpi=72 * scale)
+    agg = need("matplotlib.backends.backend_agg", "plot", "A PNG picture")
+    renderer = agg.FigureCanvasAgg(canvas).get_renderer()  # Else each label makes its own.
     axes = canvas.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     axes.set(xlim=(corner.real, (corner + size).real), ylim=((corner + size).imag, corner.imag))
@@ -191,7 +193,7 @@ def png(diagram: Diagram) -> Png:
         plain = {"parse_math": False, "usetex": False, "va": "center_baseline", "color": INK}
         place = {"ha": "center" if centred else "left", "family": families}
         written = axes.text(at.real, at.imag, text, size=font - 1, **place, **plain)
-        excess = written.get_window_extent().width / scale / (text_width(text, font) + 6)
+        excess = written.get_window_extent(renderer).width / scale / (text_width(text, font) + 6)
         written.set_size((font - 1) / max(1, excess))
 
     _paint(diagram, shaft, head, shape, label)
