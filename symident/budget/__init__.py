@@ -42,7 +42,7 @@ OBJECTS_PER_COLLECTION = 100_000
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
-_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
 
 
 @contextmanager
@@ -95,11 +95,11 @@ def stopped_by(event: threading.Event) -> Iterator[None]:
     ----------
     event : threading.Event
     """
-    token = _stop.set(event)
+    token = _stops.set((*_stops.get(), event))
     try:
         yield
     finally:
-        _stop.reset(token)
+        _stops.reset(token)
 
 
 @contextmanager
@@ -134,8 +134,10 @@ def seconds(timeout: float | None) -> float:
 
 def remaining() -> float:
     """Return the seconds left."""
-    stop = _stop.get()
-    return 0.0 if stop and stop.is_set() else _deadline.get() - time.monotonic()
+    for stop in _stops.get():
+        if stop.is_set():
+            return 0.0
+    return _deadline.get() - time.monotonic()
 
 
 def check() -> None:

@@ -1,15 +1,16 @@
 """What the page can ask of a worker. A job sends its answer in parts, as each is found."""
 
 import contextlib
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
 
 from symident import appendix
-from symident.api import Model, ModelText, Result, Verdict
+from symident.api import Model, ModelText, Result, Verdict, stopped_by
 from symident.document import html
 from symident.document.described import HTML_WIDTH
 from symident.edit.files import without_claims
@@ -18,10 +19,8 @@ from symident.errors import InputError, LimitError, SymidentError
 Send = Callable[..., None]
 """Sends its keywords to the page. It raises once the page has dropped the job."""
 
-_CHECK_SECONDS = (0.5, 4.0, 60.0)
-"""What a check has shown is sent after each, and it starts again with the next."""
+_GLANCE_SECONDS = (0.5, 5.0)
 _PREVIEW_SECONDS = (3.0, 20.0)
-_SUGGEST_SECONDS = 30.0
 _SECONDS_BETWEEN_STAGES = 0.5
 
 
@@ -50,15 +49,25 @@ class Check(Job):
         model = self.source.model
         query = self.query(model)
         send(outline=_outline(model))
-        for seconds in _CHECK_SECONDS:
-            result = model.check(query, timeout=seconds, progress=_reporter(send))
-            is_last = not result.timed_out or seconds == _CHECK_SECONDS[-1]
-            shown = html.write(result.document(HTML_WIDTH)) if _shows_something(result) else ""
-            send(verdict=_verdict(result), html=str(shown), is_last=is_last, seconds=seconds)
-            if is_last or seconds == _CHECK_SECONDS[0]:
-                send(picture=_picture(model, query, result))
-            if is_last:
-                return
+        result = model.check(query, progress=_reporter(send))
+        send(verdict=_verdict(result), html=_html(result), is_last=True)
+        send(picture=_picture(model, query, result if _verdict(result) == result.verdict else None))
+
+
+class Glance(Job):
+    """The picture, and what shorter checks show while a slow one runs.
+
+    The engines share out the time allowed, so a shorter check may show less without timing out.
+    None of these is therefore sent as the verdict.
+    """
+
+    def run(self, send: Send) -> None:
+        model = self.source.model
+        query = self.query(model)
+        send(picture=_picture(model, query, None))
+        for seconds in _GLANCE_SECONDS:
+            result = model.check(query, timeout=seconds)
+            send(verdict="timed-out", html=_html(result, is_partial=True), is_last=False)
 
 
 class Previews(Job):
@@ -72,17 +81,21 @@ class Previews(Job):
             edges = [edge for edge in edges if not self._preview(edge, seconds, send)]
 
     def _preview(self, edge: tuple[str, str, bool], seconds: float, send: Send) -> bool:
-        """Send one cell, and say whether more time would leave it as it is."""
+        """Send one cell, and say whether it is done with.
+
+        Its check is the very one that a click would run, so it either agrees or is stopped.
+        """
         try:
             model = _with_edge(self.source, *edge).model
-            result = model.check(self.query(model), timeout=seconds)
+            with _stopped_after(seconds) as stop:
+                result = model.check(self.query(model))
         except InputError as error:
-            kind = "too-large" if isinstance(error, LimitError) else "invalid"
+            kind = "failed" if isinstance(error, LimitError) else "invalid"
             send(edge=edge, verdict=kind, text=error.message, is_last=True)
             return True
-        verdict = _verdict(result)
-        is_last = verdict != "timed-out" or seconds == _PREVIEW_SECONDS[-1]
-        text = result.headline if _shows_something(result) else ""
+        verdict = "timed-out" if stop.is_set() else _verdict(result)
+        is_last = not stop.is_set() or seconds == _PREVIEW_SECONDS[-1]
+        text = result.headline if verdict == result.verdict else ""
         send(edge=edge, verdict=verdict, text=text, is_last=is_last)
         return is_last
 
@@ -103,7 +116,7 @@ class Suggest(Job):
                 listed.append(words | {"verdict": each.verdict, "text": texts[each.model]})
             send(suggestions=listed, **keys)
 
-        answer = model.suggest(self.query(model), timeout=_SUGGEST_SECONDS, listener=show)
+        answer = model.suggest(self.query(model), listener=show)
         show(answer, is_last=True, timed_out=answer.timed_out)
 
 
@@ -158,7 +171,7 @@ class Catalog(Job):
         send(entries=[vars(entry) | {"text": without_claims(entry.text)} for entry in models])
 
 
-AnyJob = Check | Previews | Suggest | Edge | Levels | Query | Export | Catalog
+AnyJob = Check | Glance | Previews | Suggest | Edge | Levels | Query | Export | Catalog
 
 
 def run(job: Job, send: Send) -> None:
@@ -187,8 +200,24 @@ def _verdict(result: Result) -> str:
     return result.verdict if is_final or not result.timed_out else "timed-out"
 
 
-def _shows_something(result: Result) -> bool:
-    return not result.timed_out or result.verdict != Verdict.UNDECIDED or result.unique is not None
+def _html(result: Result, is_partial: bool = False) -> str:
+    """Describe a result, unless it is undecided for what may be lack of time."""
+    if result.verdict == Verdict.UNDECIDED and (is_partial or result.timed_out):
+        return ""
+    return str(html.write(result.document(HTML_WIDTH)))
+
+
+@contextlib.contextmanager
+def _stopped_after(seconds: float) -> Iterator[threading.Event]:
+    stop = threading.Event()
+    timer = threading.Timer(seconds, stop.set)
+    timer.start()
+    try:
+        with stopped_by(stop):
+            yield stop
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def _reporter(send: Send) -> Callable[[str, int, int], None]:
@@ -203,11 +232,10 @@ def _reporter(send: Send) -> Callable[[str, int, int], None]:
     return report
 
 
-def _picture(model: Model, query: str, result: Result) -> str:
+def _picture(model: Model, query: str, result: Result | None) -> str:
     """Draw the graph. With no verdict yet, something may still get around an obstruction."""
-    marks = False if _verdict(result) == "timed-out" else result
     with contextlib.suppress(LimitError):
-        return str(model.draw("svg", query=query, obstruction=marks))
+        return str(model.draw("svg", query=query, obstruction=False if result is None else result))
     return "<p>The graph is too large to draw.</p>"
 
 

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
 
 _SECONDS_TO_STOP = 3.0
@@ -19,49 +19,56 @@ class Pool:
     """Some workers, which the system runs at one priority. 0 is the usual one, and 19 the least."""
 
     def __init__(self, size: int, niceness: int) -> None:
-        self._niceness = niceness
+        self._unstarted, self._niceness = size, niceness
         self._running: set[Process] = set()
-        self._recoveries: set[asyncio.Task[None]] = set()
-        self._idle: asyncio.LifoQueue[Process | None] = asyncio.LifoQueue()
-        """The warmest is last. None stands for one that is not yet started."""
-        for _ in range(size):
-            self._idle.put_nowait(None)
+        self._chores: set[asyncio.Task[None]] = set()
+        self._idle: asyncio.LifoQueue[Process] = asyncio.LifoQueue()
 
-    async def start(self) -> None:
-        """Start every worker, ahead of its first job."""
-        for _ in [self._idle.get_nowait() for _ in range(self._idle.qsize())]:
-            self._idle.put_nowait(await self._started())
+    def grow(self) -> None:
+        """Start one more worker, if the pool has room."""
+        if self._unstarted:
+            self._unstarted -= 1
+            self._meanwhile(self._start())
 
     async def run(self, job: bytes, deliver: Callable[[bytes], Awaitable[None]]) -> None:
         """Deliver each line of a job's answer. Cancelling this drops the job."""
-        worker, is_busy = await self._idle.get(), False
+        worker = await self._take()
+        assert worker.stdin and worker.stdout
+        is_done = False
         try:
-            if worker is None or worker.returncode is not None:
-                worker = await self._started()
-            assert worker.stdin and worker.stdout
             worker.stdin.write(job + b"\n")
-            is_busy = True
             while (line := await worker.stdout.readline()) != b"\n":
                 if not line.endswith(b"\n"):
                     await deliver(json.dumps(_STOPPED).encode() + b"\n")
                     return
                 await deliver(line)
-            is_busy = False
+            is_done = True
         finally:
-            if worker and is_busy:
-                recovery = asyncio.create_task(self._recover(worker))
-                self._recoveries.add(recovery)
-                recovery.add_done_callback(self._recoveries.discard)
-            else:
+            if is_done:
                 self._idle.put_nowait(worker)
+            else:
+                self._meanwhile(self._recover(worker))
 
     async def close(self) -> None:
-        for recovery in self._recoveries:
-            recovery.cancel()
-        await asyncio.gather(*self._recoveries, return_exceptions=True)
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
         await asyncio.gather(*map(self._kill, list(self._running)))
 
-    async def _started(self) -> Process:
+    def _meanwhile(self, work: Coroutine[None, None, None]) -> None:
+        chore = asyncio.create_task(work)
+        self._chores.add(chore)
+        chore.add_done_callback(self._chores.discard)
+
+    async def _take(self) -> Process:
+        """Wait for a worker. One that is being stopped or started may be ready before a new one."""
+        if self._idle.empty() and self._chores and self._unstarted:
+            await asyncio.wait(self._chores, timeout=0.5, return_when=asyncio.FIRST_COMPLETED)
+        if self._idle.empty():
+            self.grow()
+        return await self._idle.get()
+
+    async def _start(self) -> None:
         paths = [str(Path(__file__).resolve().parents[2]), *filter(None, sys.path)]
         worker = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "symident.edit.worker", str(self._niceness)),
@@ -72,7 +79,9 @@ class Pool:
             process_group=0,
         )
         self._running.add(worker)
-        return worker
+        assert worker.stdout
+        await worker.stdout.readline()
+        self._idle.put_nowait(worker)
 
     async def _recover(self, worker: Process) -> None:
         """Drop a worker's job, and read past what is left of the answer."""
@@ -85,7 +94,7 @@ class Pool:
                         self._idle.put_nowait(worker)
                         return
         await self._kill(worker)
-        self._idle.put_nowait(await self._started())
+        await self._start()
 
     async def _kill(self, worker: Process) -> None:
         """End a worker, with any program that it has started."""

@@ -29,7 +29,8 @@ MAX_REQUEST_BYTES = 2 * MAX_BYTES
 _HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-        "img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "style-src-attr 'unsafe-inline'; img-src 'self'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
     ),
     "cache-control": "no-store",
     "referrer-policy": "same-origin",
@@ -145,14 +146,14 @@ def _application(session: Session, token: str, closing: threading.Event) -> Star
     static = {name: (folder / name).read_text(encoding="utf-8") for name in names}
     static["document.css"] = pages.render("style.css")
     # The verdict and the edits wait for nothing else, and the system runs them first.
-    front, back, exports = Pool(2, niceness=0), Pool(2, niceness=10), Pool(1, niceness=5)
-    pools = {jobs.Previews: back, jobs.Suggest: back, jobs.Export: exports}
+    front, back = Pool(2, niceness=0), Pool(3, niceness=4)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        await front.start()
+        front.grow()
+        front.grow()
         yield
-        await asyncio.gather(front.close(), back.close(), exports.close())
+        await asyncio.gather(front.close(), back.close())
 
     async def page(request: Request) -> Response:
         name = request.path_params["name"] or "index.html"
@@ -171,7 +172,8 @@ def _application(session: Session, token: str, closing: threading.Event) -> Star
     async def work(request: Request) -> Response:
         job = msgspec.json.decode(await request.body(), type=jobs.AnyJob)
         job.is_toml = session.is_toml
-        return _Answer(pools.get(type(job), front), job, closing)
+        can_wait = isinstance(job, jobs.Glance | jobs.Previews | jobs.Suggest | jobs.Export)
+        return _Answer(back if can_wait else front, job, closing)
 
     async def refuse(request: Request, error: Exception) -> Response:
         status = 409 if isinstance(error, ChangedElsewhereError) else 400

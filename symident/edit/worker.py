@@ -1,7 +1,7 @@
 """A process that does one job at a time, and stays warm between them.
 
 It reads a line of JSON for each job, and writes one for each part of the answer. An empty line
-that it reads drops the job in hand, and one that it writes ends the answer.
+that it reads drops the job in hand, and one that it writes says that it is ready for the next.
 """
 
 import json
@@ -77,6 +77,8 @@ def _serve(niceness: int) -> None:
     os.dup2(2, 1)  # What a library prints must not pass for an answer.
     requests = Requests()
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    answers.write(b"\n")
+    answers.flush()
     warm_ups = [] if niceness else list(_WARM_UPS)
     while True:
         if warm_ups and requests.empty():

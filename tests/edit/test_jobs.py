@@ -1,3 +1,5 @@
+import threading
+
 from symident.edit import jobs
 
 SHADOW = 'graph = "Z -> Y -> R_Y"\nvariables = { Z = 2, Y = 2 }'
@@ -9,14 +11,20 @@ def parts(job):
     return sent
 
 
-def test_a_time_out_is_not_sent_as_a_verdict(monkeypatch):
-    monkeypatch.setattr(jobs, "_CHECK_SECONDS", (1e-9, 60))
-    monkeypatch.setattr(jobs, "_PREVIEW_SECONDS", (1e-9,))
-    first, last = (part for part in parts(jobs.Check(text=SHADOW)) if "verdict" in part)
-    assert (first["verdict"], first["html"], first["is_last"]) == ("timed-out", "", False)
-    assert (last["verdict"], last["is_last"]) == ("generic", True)
-    (cell,) = parts(jobs.Previews(text=SHADOW, edges=[("Z", "R_Y", True)]))
-    assert (cell["verdict"], cell["text"]) == ("timed-out", "")
+def test_a_short_check_is_never_sent_as_the_verdict(monkeypatch):
+    monkeypatch.setattr(jobs, "_GLANCE_SECONDS", (1e-9, 60))
+    _, first, second = parts(jobs.Glance(text=SHADOW))
+    assert (first["verdict"], second["verdict"]) == ("timed-out", "timed-out")
+    assert first["html"] == ""
+    assert "Generically identified" in second["html"]
+
+
+def test_a_preview_that_is_stopped_says_nothing_of_the_model(monkeypatch):
+    monkeypatch.setattr(threading.Timer, "start", lambda timer: timer.function())
+    monkeypatch.setattr(threading.Timer, "join", lambda timer: None)
+    cells = parts(jobs.Previews(text=SHADOW, edges=[("Z", "R_Y", True)]))
+    shown = [(cell["verdict"], cell["text"], cell["is_last"]) for cell in cells]
+    assert shown == [("timed-out", "", False), ("timed-out", "", True)]
 
 
 def test_a_group_is_one_row_while_its_variables_are_alike():

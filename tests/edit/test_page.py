@@ -97,7 +97,7 @@ def clicks_by_keyboard(page):
     shows(page, "generic")
     expect(cell(page, "Y → R_Y")).to_have_text("drop: identified")
     expect(cell(page, "Z → R_Y")).to_have_text("add: not identified")
-    page.focus("#enlarge")
+    page.focus("#causes .enlarge")
     for key in ("Tab", "ArrowDown", "Space"):
         page.keyboard.press(key)
     shows(page, "not-identified")

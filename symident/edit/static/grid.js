@@ -11,7 +11,7 @@ const SIGNS = {
   undecided: ["?", "undecided"],
   invalid: ["⊘", "not allowed"],
   "timed-out": ["–", "no answer"],
-  "too-large": ["–", "no answer"],
+  failed: ["–", "no answer"],
 };
 const HINT =
   "A click adds or drops the edge from a row to a column. Each cell shows what the verdict " +
@@ -186,7 +186,7 @@ export class Grid {
       if (part.edge) this.#paint(buttons.get(JSON.stringify(part.edge)), part);
       for (const [button, cell] of part.error ? waiting : []) {
         if (cell.preview?.is_last) continue;
-        this.#paint(button, { verdict: "too-large", text: part.error, is_last: true });
+        this.#paint(button, { verdict: "failed", text: part.error, is_last: true });
       }
       this.#describe(this.#described);
     };
@@ -199,10 +199,11 @@ export class Grid {
     cell.preview = preview;
     const verdict = preview?.is_last ? preview.verdict : null;
     const [sign, word] = SIGNS[verdict] ?? ["", "not yet checked"];
-    const isVerdict = verdict && !["invalid", "timed-out", "too-large"].includes(verdict);
+    const isVerdict = verdict && !["invalid", "timed-out", "failed"].includes(verdict);
     const words = isVerdict ? `${cell.isDrawn ? "drop" : "add"}: ${word}` : word;
     button.textContent = !verdict ? "…" : table.classList.contains("roomy") ? words : sign;
-    button.className = isVerdict && verdict !== this.#verdict ? `differs ${verdict}` : "same";
+    const differs = isVerdict && ![verdict, "timed-out"].includes(this.#verdict);
+    button.className = differs ? `differs ${verdict}` : "same";
     button.dataset.verdict = verdict ?? "";
     button.ariaPressed = cell.isDrawn;
     button.ariaDisabled = verdict === "invalid";
@@ -221,9 +222,8 @@ export class Grid {
     const { preview } = cell;
     let outcome = preview?.is_last ? preview.text : "Checking…";
     if (preview?.verdict === "invalid") outcome = `Not allowed. ${preview.text}`;
-    if (preview?.verdict === "timed-out") {
-      const state = preview.is_last ? "The preview ran out of time; a click checks for longer." : outcome;
-      outcome = preview.text ? `${state} Shown so far: ${preview.text}` : state;
+    if (preview?.verdict === "timed-out" && preview.is_last) {
+      outcome = "The preview ran out of time. A click checks for longer.";
     }
     const edge = `${cell.tail} → ${cell.head}${cell.isSelf ? " (self-censoring)" : ""}`;
     const action = element("b", {}, `${cell.isDrawn ? "Without" : "With"} ${edge}: `);

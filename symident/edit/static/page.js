@@ -10,7 +10,7 @@ import { Grid } from "./grid.js";
 const SETTLED = ["identified", "generic", "conditional"];
 const TYPING_DELAY = 15; // Milliseconds, as are these.
 const ADVICE_DELAY = 250;
-const FADING_TIME = 300;
+const PATIENCE = 400;
 
 let round = new AbortController();
 let position = 0; // Which of the model's queries is asked.
@@ -54,8 +54,21 @@ function startRound(isTyped = false) {
   verdict.classList.add("stale");
   verdict.inert = true;
   delete verdict.dataset.verdict;
-  later(FADING_TIME, signal, () => verdict.inert && verdict.replaceChildren());
-  const receive = (part) => show(part, question, signal);
+  const glance = new AbortController();
+  signal.onabort = () => glance.abort();
+  later(PATIENCE, glance.signal, () => {
+    showVerdict({ verdict: "timed-out", html: "", is_last: false });
+    $("advice").hidden = true;
+  });
+  const askForGlance = () => {
+    const receive = (part) => part.error || show(part, question, signal);
+    ask({ ...question, job: "glance" }, receive, glance.signal);
+  };
+  const receive = (part) => {
+    if (part.outline) later(PATIENCE, glance.signal, askForGlance);
+    if (part.verdict || part.error) glance.abort();
+    show(part, question, signal);
+  };
   const check = () => ask({ ...question, job: "check" }, receive, signal);
   if (isTyped) later(TYPING_DELAY, signal, check);
   else check();
@@ -88,15 +101,15 @@ function show(part, question, signal) {
 }
 
 // The HTML comes from the document model, which escapes users' text.
-function showVerdict({ verdict, html, is_last: isLast, seconds }) {
+function showVerdict({ verdict, html, is_last: isLast }) {
   const isPartial = verdict === "timed-out";
   const panel = $("verdict");
   panel.innerHTML = html;
   if (isPartial) {
     const state = isLast
-      ? `The check was stopped after ${seconds} s. symident check --timeout can give it longer.`
+      ? "Time ran out. The command symident check --timeout can allow more."
       : "Still checking.";
-    const found = html ? "This much is shown so far, and may be strengthened:" : "Nothing is shown so far.";
+    const found = html ? "At least this much holds:" : "";
     panel.prepend(element("p", { className: "quiet" }, `${state} ${found}`));
   }
   panel.className = isPartial ? "symident partial" : "symident";
@@ -139,7 +152,7 @@ function advise(question, signal) {
       {},
       element("b", {}, `${change}.`),
       element("button", { onclick, ariaLabel: `Apply: ${change}` }, "Apply"),
-      element("p", { className: "quiet" }, "Gives ", tag, ` ${caveats}`),
+      element("p", { className: "quiet" }, "Gives ", tag, `. ${caveats}`),
     );
   };
   // A suggestion keeps its place once it is listed, so that none moves from under the pointer.
@@ -171,8 +184,9 @@ function edit(job) {
 }
 
 function onKey(event) {
-  if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
   if (document.querySelector("dialog[open]")) return;
+  if (event.key === "Escape") document.querySelector(".large .enlarge")?.click();
+  if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
   const key = event.key.toLowerCase();
   if (!["s", "z", "y"].includes(key) || (key !== "s" && event.target === $("filter"))) return;
   event.preventDefault();
@@ -192,11 +206,12 @@ try {
     notify(`Started from ${name}. Undo goes back.`);
   });
   addEventListener("keydown", onKey);
-  $("enlarge").onclick = () => {
-    $("large-picture").replaceChildren(...$("picture").cloneNode(true).childNodes);
-    $("large-picture").className = $("picture").className;
-    $("large").showModal();
-  };
+  for (const button of document.querySelectorAll(".enlarge")) {
+    button.onclick = () => {
+      const isLarge = button.closest("section").classList.toggle("large");
+      button.textContent = isLarge ? "Shrink" : "Enlarge";
+    };
+  }
 } catch (error) {
   notify(error.message, true);
 }
