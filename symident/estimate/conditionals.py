@@ -31,6 +31,8 @@ _CHUNK = 2**17
 _POINTS = {1: 24, 2: 9, 3: 7}
 """The points on each axis of the rule, by the vector's length."""
 _VARIANCE_LEVEL = 3
+_PEAK, _PEAKED_ROWS = 0.7, 0.01
+"""A grid is too coarse if one value has over the first chance, in over that share of the rows."""
 
 Chance = Callable[[Columns], Floats]
 """From rows to each one's chance of being complete."""
@@ -64,6 +66,10 @@ class Conditional:
     def expected(self, theta: Floats, chance: Chance) -> Floats:
         """Return the mean of the first set's squared residuals, each divided by `chance`."""
         raise NotImplementedError
+
+    def refine(self, theta: Floats) -> bool:
+        """Make the moments more exact if they are too rough at a point, and say whether so."""
+        return False
 
     def _chunks(self, width: int) -> Iterator[tuple[slice, Columns]]:
         step = max(1, _CHUNK // width)
@@ -190,19 +196,34 @@ class Integrated(Conditional):
         coefficients = np.linalg.lstsq(design * root[:, None], (self.observed * root).T, None)[0]
         fitted = (design @ coefficients).T
         spread = np.atleast_2d(np.cov(self.observed - fitted, aweights=rows.shares, bias=True))
+        self._sd, self._fineness = float(np.sqrt(spread[0, 0])) or 1.0, 1
         if len(self.observed) > 1:
             z, weights = _hermite(len(self.observed))
             self._centres, self._offsets = fitted, np.linalg.cholesky(spread) @ z
             self._logs = np.log(weights) + (z**2).sum(axis=0) / 2
         else:
-            grid, self._logs = self._grid(float(np.sqrt(spread[0, 0])))
-            self._centres, self._offsets = np.zeros_like(fitted), grid[None]
+            self._centres, (self._offsets, self._logs) = np.zeros_like(fitted), self._grid()
+
+    def refine(self, theta: Floats) -> bool:
+        """The children may fix the value far more sharply in some rows than on average."""
+        if len(self.observed) > 1 or self.factor.kind == "count":
+            return False
+        atoms = len(self.factor.points)
+        peaks = [chances[atoms:].max(axis=0) for _, _, chances, _, _ in self._statistics(theta)]
+        if np.average(np.concatenate(peaks) > _PEAK, weights=self.rows.shares) <= _PEAKED_ROWS:
+            return False
+        self._fineness *= 2
+        self._offsets, self._logs = self._grid()
+        return True
 
     def moments(self, theta: Floats) -> list[Moments]:
         parts = []
         for part, _, chances, gradients, statistics in self._statistics(theta):
             expected = (statistics[:, :-1] * chances).sum(axis=1)
-            _, variances, scales = _second(self.observed[:, part], expected[len(self.observed) :])
+            spreads = expected[len(self.observed) :]
+            if len(spreads) == 1:  # A law that is narrower than the grid would get no variance.
+                spreads = np.maximum(spreads, self._least_variance(chances))
+            _, variances, scales = _second(self.observed[:, part], spreads)
             gradient = np.einsum("pnr,knr->pkr", gradients, statistics[:, :-1])
             parts.append((statistics[:, -1] - expected, gradient, np.vstack([variances, scales])))
         return [Moments(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))]
@@ -227,15 +248,21 @@ class Integrated(Conditional):
             statistics = np.array([*gaps, *(gaps[i] * gaps[j] for i, j in _pairs(len(gaps)))])
             yield part, partial(self._spread, values, nodes), chances, gradients, statistics
 
-    def _grid(self, sd: float) -> tuple[Floats, Floats]:
+    def _least_variance(self, chances: Floats) -> Floats:
+        """Return that of rounding to the grid, at each row's likeliest value."""
+        if self.factor.kind == "count":
+            return np.zeros(1)
+        return np.asarray(np.gradient(self._offsets[0])[chances.argmax(axis=0)] ** 2 / 12)
+
+    def _grid(self) -> tuple[Floats, Floats]:
         """Return values and their log weights. Positive values are spaced geometrically near 0."""
-        x, kind = self.observed[0], self.factor.kind
-        sd = sd or 1.0
+        x, kind, sd = self.observed[0], self.factor.kind, self._sd
         low, high, step = x.min() - 6 * sd, x.max() + 6 * sd, sd / 2
         if kind == "count":
             low, high, step = max(0, np.floor(low) - 5), high + 6, 1
         elif kind == "positive":
             low, high, step = min(np.log(x[x > 0].min() / sd) - 6, -12), 2 * high / sd, 0.4
+        step /= self._fineness
         if (high - low) / step > MAX_GRID:
             raise LimitError(
                 f"Bayes' rule for {self.factor.node.name} needs more than {MAX_GRID:,} points, "
@@ -243,10 +270,10 @@ class Integrated(Conditional):
             )
         grid = np.arange(low, high, step, dtype=float)
         if kind != "positive":
-            return grid, np.zeros(len(grid))
+            return grid[None], np.zeros(len(grid))
         zero = [0.0] * len(self.factor.points)
         logs = np.log(sd * step) - np.logaddexp(0, -grid)
-        return np.r_[zero, sd * np.logaddexp(0, grid)], np.r_[zero, logs]
+        return np.r_[zero, sd * np.logaddexp(0, grid)][None], np.r_[zero, logs]
 
 
 def conditional(model: QuadratureLaw, name: str, bearing: Sequence[str], rows: Rows) -> Conditional:

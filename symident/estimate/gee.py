@@ -66,6 +66,8 @@ class Gee(Regression):
         known = Quantities(self.model, None, self.equations) if self.equations else None
         equations = EstimatingEquations(self.space, [law], weights.value[complete], known)
         root = self._solve(equations, law)
+        while root.converged and law.refine(root.theta):
+            root = equations.solve(self.space.coordinates(root.theta))
         if self.method == "optimal-gee" and fits and root.converged:
             optimal = _optimal(law, root.theta, fits)
             equations = EstimatingEquations(self.space, [law], equations.weights, known, optimal)
