@@ -68,7 +68,8 @@ def biased_law(families: Families, targets: Names, given: Names, gates: Names) -
 @np.errstate(all="ignore")
 def biased_value(families: Families, query: Query, gates: Names) -> Point | None:
     """Look for a law at which a mean, or arithmetic on probabilities of levels, is biased."""
-    if not query.determines_parts:
+    has_vector = any(families.spec.nodes[name].dimension for name in query.nodes)
+    if not query.determines_parts or (query.is_outline and has_vector):
         return None
     parts = [part for part in query.parts[:_MOST_PARTS] if _can_simulate(part)]
     for law in _laws(families, np.random.default_rng(0)) if parts else ():
