@@ -62,6 +62,7 @@ class Derived(Weighted):
                 self.notes.append(f"{query.text} is described by {listing(x.text for x in parts)}.")
         for route in self.routes:
             self.numbers |= route.numbers
+            self.regressions += route.regressions
             self.ranges = {**self.ranges, **route.ranges}
             self.assumptions += [*route.asked.assumed, *route.assumptions]
 

@@ -29,6 +29,7 @@ from symident.model.declarations import with_families
 from symident.model.expressions import Expr, Names
 from symident.model.functions import symbol
 from symident.model.names import listing, quoted
+from symident.model.nodes import Node
 from symident.model.query_reader import statements
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools, Floats, Ints
@@ -59,13 +60,19 @@ def working(spec: Spec, name: str, given: Names) -> tuple[Spec, list[str]]:
         family = f"Normal(~ {terms})"
     elif saturated:
         family = ""
-    nodes = {other: replace(spec.nodes[other], parents=(), family="") for other in given}
-    nodes[name] = replace(node, parents=given, family=family, continuous=False)
+    nodes = {other: _apart(spec.nodes[other]) for other in given}
+    nodes[name] = replace(_apart(node), parents=given, family=family, continuous=False)
     alone = with_families(Spec(nodes))
     order = sorted(alone.parameters, key=f"{name}.var".__eq__)
     nodes[name] = replace(alone.nodes[name], levels=node.levels)
     assumptions = [] if saturated else [f"the mean of {quoted(name)} is that of {family}"]
     return replace(alone, nodes=nodes, parameters=tuple(order)), assumptions
+
+
+def _apart(node: Node) -> Node:
+    """Return a node as a variable with the same values, and nothing that ties it to others."""
+    bare = Node(node.name, "variable", (), node.levels, node.continuous)
+    return replace(bare, dimension=node.dimension, is_number=node.is_number)
 
 
 class FamilyFit:

@@ -85,6 +85,8 @@ def regression_of(spec: Spec, query: Query) -> tuple[str, tuple[str, ...]] | Non
     terms = Functional.of(spec, query).terms
     if tree is None or tree.data != "call" or not terms or not isinstance(terms[0], Average):
         return None
+    if terms[0].below != 1:  # A condition such as Y>0 picks some units.
+        return None
     given = spec.ordered(terms[0].at)
     outcomes = [name for name in query.nodes if name not in given]
     if len(outcomes) != 1 or tree.children[0] not in ("E", "P"):
@@ -142,6 +144,8 @@ def fitted(expr: Expr, term: Callable[[Term], Fitted]) -> Fitted:
 def compose(operation: str, args: list[Fitted]) -> Fitted:
     if operation == "/":
         return args[0] / args[1]
+    if operation == "^":
+        return args[0] ** float(args[1])
     return Fitted(jets.apply(operation, [arg.jet for arg in args]))
 
 

@@ -164,6 +164,16 @@ def _falls_short(spec: Spec, method: str, queries: Sequence[Query], seconds: flo
     return False
 
 
+def for_margins(spec: Spec, method: str, queries: Sequence[Query], seconds: float) -> str | None:
+    """Return a method that weights to the whole law, if this one gives it as one regression."""
+    if method != "gee" or not any(query.law for query in queries):
+        return None
+    estimator = weighted(spec, method, queries, seconds)
+    if isinstance(estimator, Regression) and estimator.has_law:
+        return None
+    return next((m for m in ROUTES if not _reason(spec, m, queries, seconds)), None)
+
+
 def why_none(spec: Spec, queries: Sequence[Query], seconds: float) -> str:
     """Say why `default` finds no method."""
     weights, moments = (_reason(spec, method, queries, seconds) for method in ("ipw", "gmm"))

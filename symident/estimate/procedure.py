@@ -1,7 +1,7 @@
 """One fit, from verdict to result: check, choose a method, estimate, and withhold what must be."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,12 +14,12 @@ from symident.estimate import bootstrap, knowns, methods, mle
 from symident.estimate.derived import ROUTES
 from symident.estimate.estimates import Estimate, Estimates, OtherSolution
 from symident.estimate.fits import Fit, combined
-from symident.estimate.functionals import regression_of
 from symident.estimate.justification import without_idle_latents, without_mechanism
 from symident.estimate.precheck import Precheck, not_identified, read_question
 from symident.estimate.space import known_values
 from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric
+from symident.model.expressions import Names
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
@@ -75,7 +75,6 @@ class Procedure:
         self.queries = list(dict.fromkeys(map(self.precheck.read, texts)))
         if self.method and self.method in methods.WEIGHTED and not settings.explicit:
             self._narrow(self.method)
-        _refuse_shared_names(self.spec, self.queries)
         self.keywords = {query.text: query.keyword for query in self.queries if query.keyword}
         if self.method is None:
             self._choose()
@@ -85,6 +84,7 @@ class Procedure:
             reason = methods.refusal(self.spec, self.method, self.queries, settings.seconds)
             if reason:
                 raise self._unjustified(reason)
+        _refuse_shared_names(law for each in (self, *self.parts) for law in each._regressions())
 
     def __call__(self, sample: Sample) -> Fit:
         estimates, shown, comparison = Estimates("", {}), list[str](), None
@@ -140,6 +140,12 @@ class Procedure:
         assert self.method
         return methods.is_weighted(self.spec, self.method, self.queries, self.settings.seconds)
 
+    def _regressions(self) -> Sequence[tuple[str, Names]]:
+        if not (self.queries and self.method and self._is_weighted()):
+            return ()
+        seconds = self.settings.seconds
+        return methods.weighted(self.spec, self.method, self.queries, seconds).regressions
+
     def _narrow(self, method: str) -> None:
         """Keep those of the model's queries that a method takes, if there are any."""
         taken = self.queries
@@ -154,17 +160,20 @@ class Procedure:
 
     def _choose(self) -> None:
         """The graph's justification of a weighted method stands in for a check of its queries."""
-        spec, method = self.spec, methods.valid(self.spec, self.queries)
+        spec, seconds = self.spec, self.settings.seconds
+        method = methods.valid(spec, self.queries)
         if method in methods.WEIGHTED:
             self._admit([query for query in self.queries if query.law])
         else:
             self._admit(self.queries)
         if self.queries:
-            self.method = methods.default(spec, self.queries, self.settings.seconds)
+            self.method = methods.default(spec, self.queries, seconds)
             if self.method is None:
                 self._split()
             elif method in methods.WEIGHTED and self.method not in methods.WEIGHTED:
                 self._admit([query for query in self.queries if not query.law])
+            elif other := methods.for_margins(spec, self.method, self.queries, seconds):
+                self.notes.append(f"For each variable's mean or table, give --method {other}.")
         if not self.queries and methods.no_likelihood(spec):
             parameters = [self.precheck.read("parameters")]
             if not methods.refusal(spec, "gee", parameters):
@@ -336,14 +345,13 @@ def _with_design(errors: str, sample: Sample) -> str:
     return f"{errors}; by the design, {sample.survey.text}" if errors and sample.survey else errors
 
 
-def _refuse_shared_names(spec: Spec, queries: Sequence[Query]) -> None:
+def _refuse_shared_names(regressions: Iterable[tuple[str, Names]]) -> None:
     """A regression's coefficients are named after its outcome alone."""
-    causes: dict[str, tuple[str, ...]] = {}
-    for query in (query for query in queries if query.is_outline and not query.is_causal):
-        law = regression_of(spec, query)
-        if law and law[0] not in spec.distributions and causes.setdefault(*law) != law[1]:
+    causes: dict[str, Names] = {}
+    for outcome, given in regressions:
+        if causes.setdefault(outcome, given) != given:
             raise InputError(
-                f"Two regressions of {law[0]} would have coefficients of the same names. Fit one "
+                f"Two regressions of {outcome} would have coefficients of the same names. Fit one "
                 "at a time."
             )
 

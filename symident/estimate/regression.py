@@ -52,7 +52,11 @@ class Regression(Weighted):
         self.lists_law = any(not each.numbers for each in asked)
         self.lists_all = any(not each.terms and not each.numbers for each in asked)
         """Whether a query asks for the law's own parameters, and whether for the others too."""
-        if self.lists_all and (self.model.unrestricted or not self.uses_model):
+        if self.lists_law and not family_fit.is_declared(spec, self.outcome, self.given):
+            self.regressions.append((self.outcome, self.given))
+        self.has_law = self.uses_model and not self.model.unrestricted
+        """Whether it fits the law of all the variables."""
+        if self.lists_all and not self.has_law:
             self.notes.append(f"These describe {self.evidence}, and not the whole law.")
         if self._told.known and not self.uses_model:
             self.notes.append(
@@ -102,12 +106,11 @@ class Regression(Weighted):
         means = [term for term in asked.terms if isinstance(term, Average)]
         nodes = {name for term in means for name in (*term.nodes(spec), *term.at)}
         nodes.update(*([*t.contrasts, *t.at] for t in asked.terms if isinstance(t, OddsRatio)))
-        has_law = self.uses_model and not self.model.unrestricted
         if (
             not nodes <= set(spec.variables)
             or not set(names) <= set(self.model.names if self.uses_model else ())
-            or not (conditional or has_law or len(names) == len(asked.terms))
-            or not (asked.terms or has_law or query.keyword)
+            or not (conditional or self.has_law or len(names) == len(asked.terms))
+            or not (asked.terms or self.has_law or query.keyword)
         ):
             raise UnjustifiedError(
                 f"it estimates {self.evidence}, which does not give {query.text}"

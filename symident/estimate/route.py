@@ -15,7 +15,7 @@ from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.weighting import Weights
 from symident.law.quadrature.expectations import cells
 from symident.model.constructs import Construct
-from symident.model.expressions import Expr, interpret
+from symident.model.expressions import Expr, Names, interpret
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.results import Result
@@ -83,6 +83,8 @@ class Route(ABC):
         self.numbers = asked.numbers
         self.ranges: dict[str, tuple[float, float]] = {}
         """The limits of the parameters that it reports."""
+        self.regressions: list[tuple[str, Names]] = []
+        """As those of `Weighted`."""
         self.unproved: Sequence[str] = ()
         """The parameters that it reports on the query's behalf, which need their own verdicts."""
 

@@ -213,6 +213,7 @@ class Terms(Route):
                 "given needs a value"
             )
         else:
+            self.regressions.append(law)
             names = [name for name in names if name != f"{outcome}.var"]
         return {name: Parameter(name) for name in names}
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.estimate.estimates import Estimate, Estimates, in_range
-from symident.model.expressions import Expr, is_probability
+from symident.model.expressions import Expr, Names, is_probability
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
@@ -29,6 +29,8 @@ class Weighted(ABC):
         """The forms that it takes for what the model leaves open, each as a clause."""
         self.numbers: dict[str, Expr] = {}
         """What the queries ask for, by label."""
+        self.regressions: list[tuple[str, Names]] = []
+        """The outcome and the causes of each working regression whose coefficients it lists."""
         self.ranges: Mapping[str, tuple[float, float]] = {}
 
     @abstractmethod

@@ -7,6 +7,9 @@ import statsmodels.api as sm
 import symident
 from symident import InputError, Model
 from symident.errors import UnjustifiedError
+from symident.estimate.conditionals import conditional
+from symident.estimate.rows import Rows
+from symident.law.quadrature.joint import numeric
 from tests.estimate.examples import CRISS_CROSS, DATA, DESIGN, RESPONSES, REVERSED, near
 
 
@@ -83,6 +86,27 @@ def test_gee_reports_the_twin_of_a_local_solution():
     (twin,) = fit.solutions
     assert fit.verdicts["a"] == "local"
     assert fit["a"].estimate + twin.values["a"] == pytest.approx(1 / 2)
+
+
+def test_bayes_rule_on_a_coarse_grid_gives_no_root_at_infinity():
+    laws = {"X": "Normal(0.2, var=0.64)", "Y": "Normal(1/(0.135 - 0.3*X), var=0.66)"}
+    data = Model(CRISS_CROSS, laws | RESPONSES).simulate(300, seed=0)
+    fit = symident.load("criss-cross-inverse-link").fit(data, "mu", method="gee")
+    assert "mu" in fit.withheld
+
+
+def test_the_grid_of_bayes_rule_is_refined_where_the_law_is_sharp():
+    model = Model("X -> Y", {"X": "Normal(0, var=1)", "Y": "Normal(exp(b*X), var=0.04)"})
+    x, noise = np.random.default_rng(0).normal(size=(2, 50))
+    y, theta = np.exp(x) + noise / 5, np.ones(1)
+    rows = Rows({"X": x, "Y": y}, np.full(50, 0.02), np.full(50, 4e-4), np.ones(50), x, False)
+    law = conditional(numeric(model.spec), "X", ["X", "Y"], rows)
+    while law.refine(theta):
+        pass
+    grid = np.linspace(-7, 7, 5000)[:, None]
+    density = np.exp(-(grid**2) / 2 - (y - np.exp(grid)) ** 2 / 0.08)
+    means = (grid * density).sum(axis=0) / density.sum(axis=0)
+    assert law.moments(theta)[0].residuals[0] == pytest.approx(x - means, abs=1e-3)
 
 
 def test_a_quadratic_in_years_is_fitted_and_what_cannot_be_is_refused():

@@ -134,8 +134,48 @@ def test_a_joint_law_is_a_chain_of_regressions_with_names_of_their_own():
     slopes = sm.OLS(some.Y, sm.add_constant(some[["Z", "X"]])).fit().params
     assert fit.params[["Y.Z", "Y.X"]].tolist() == pytest.approx(slopes[["Z", "X"]].tolist())
     assert fit["X.Z"].estimate == pytest.approx(np.polyfit(Z, X, 1)[0])
-    with pytest.raises(InputError, match="Two regressions of Y"):
-        model.fit(data, ["E[Y | X]", "E[Y | X, Z]"])
+    declared = Model("Z -> X -> Y; Z -> {Y R_Y}", OPEN | {"Y": "Normal(a*X + b*Z, var=1)"})
+    for each, other in [(model, "E[Y | X, Z]"), (model, "P(X, Y | Z)"), (declared, "E[Y | Z]")]:
+        with pytest.raises(InputError, match="Two regressions of Y"):
+            each.fit(data, ["E[Y | X]", other], method="ipw")
+
+
+@pytest.mark.parametrize("method", ["gee", "ipw"])
+def test_a_regression_does_not_drop_a_condition_on_its_outcome(method):
+    with pytest.raises(UnjustifiedError):
+        Model("X -> {Y R_Y}", {"X": "continuous", "Y": "continuous"}).fit(
+            {"X": X, "Y": hidden(Y, X)}, "E[Y | X, Y>0]", method=method
+        )
+
+
+def test_a_working_regression_keeps_no_tie_to_the_nodes_that_it_leaves_out():
+    a, x = 1 * (Z > 0), hidden(X, Y)
+    model = Model("{X A} -> B; X -> R_B", {"X": "continuous", "A": 2, "B": 2}, known="P(B=1|A=0)=0")
+    data = pd.DataFrame({"X": X, "A": a, "B": hidden(B * a, 1 + X)})
+    logit = sm.Logit(data.B, sm.add_constant(data.X), missing="drop").fit(disp=False)
+    assert model.fit(data, "E[B | X]")["B.X"].estimate == pytest.approx(logit.params.X)
+    fit = Model("X -> Y -> R_X").fit({"X": x, "Y": Y}, "P(R_X | Y)")
+    logit = sm.Logit(np.isfinite(x), sm.add_constant(Y)).fit(disp=False)
+    assert fit.params.tolist() == pytest.approx(logit.params)
+
+
+def test_a_query_may_hold_a_power():
+    fit = Model("X -> Y -> R_X").fit({"X": hidden(X, Y), "Y": Y}, "E[Y^2] - E[Y]^2", method="ipw")
+    (variance,) = fit.estimates.values()
+    error = np.std((Y - Y.mean()) ** 2) / np.sqrt(300)
+    assert (variance.estimate, variance.se) == pytest.approx((Y.var(), error))
+
+
+def test_a_regression_may_be_on_a_vector():
+    vector = "MultivariateNormal([m, n], cov=[[1, 0], [0, 1]])"
+    model = Model("V -> B -> Y -> R_B", {"V": vector, "B": 2, "Y": "continuous"})
+    fit = model.fit({"V[1]": X, "V[2]": Z, "Y": Y, "B": hidden(B, 2)}, "E[B | V]", method="ipw")
+    assert fit.params.tolist() == pytest.approx([0, 1, 0], abs=0.5)
+
+
+def test_one_regression_for_the_target_points_to_the_whole_law():
+    fit = Model("X -> Y -> R_X; X -> R_Y").fit({"X": hidden(X, 2 + Y / 3), "Y": hidden(Y, 2, 2)})
+    assert "For each variable's mean or table, give --method ipw." in fit.notes
 
 
 def test_a_root_that_only_the_rest_of_the_model_picks_is_not_guessed():
