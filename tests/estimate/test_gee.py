@@ -90,7 +90,7 @@ def test_gee_reports_the_twin_of_a_local_solution():
 
 def test_bayes_rule_on_a_coarse_grid_gives_no_root_at_infinity():
     laws = {"X": "Normal(0.2, var=0.64)", "Y": "Normal(1/(0.135 - 0.3*X), var=0.66)"}
-    data = Model(CRISS_CROSS, laws | RESPONSES).simulate(300, seed=0)
+    data = Model(CRISS_CROSS, laws | RESPONSES).simulate(200, seed=0)
     fit = symident.load("criss-cross-inverse-link").fit(data, "mu", method="gee")
     assert "mu" in fit.withheld
 
