@@ -27,6 +27,8 @@ REPORTED_GAP = 10.0
 _STARTS, _CHEAP_STARTS = (5, 15), (11, 31)
 """The usual number, and the number if those disagree; for most fits, and for small tables."""
 _THOROUGH_STARTS = 61
+_FAR = (1.5, 5.0)
+"""How far some starts move each coordinate, where a mean is not linear in its parameters."""
 _INFLATION = 16.0
 """How far a start moves the logarithm of one scale."""
 _CHEAP_ROWS = 300
@@ -183,9 +185,8 @@ def _starts(
     yield first
     model, completions = objective.likelihood.model, objective.likelihood.completions
     families = [name for name in model.spec.distributions if name in model.factors]
-    is_regression = not (completions.hidden or objective.equations or objective.limits) and all(
-        coefficients.predictors(model, name) is not None for name in families
-    )
+    curved = {name for name in families if coefficients.predictors(model, name) is None}
+    is_regression = not (curved or completions.hidden or objective.equations or objective.limits)
     if not len(first):
         return
     reach, top = 0.3, points[0] if points and points[0].converged else None
@@ -199,6 +200,10 @@ def _starts(
         yield from _inflated(objective, top)
     if top:
         yield from mirrored(objective.space, top.u)
+    if not curved.isdisjoint(model.spec.variables):  # Such a mean can have maxima far apart.
+        for length in _FAR:
+            far = length * rng.choice([-1.0, 1.0], len(first))
+            yield from (objective.space.toward(first, move) for move in (far, -far))
     centre = objective.point(first, 0, detail=True) or neutral(objective, rng)
     frame = objective.frame(centre)
     usual, most = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS

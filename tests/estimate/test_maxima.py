@@ -132,3 +132,12 @@ def test_a_shared_mean_is_near_the_tighter_sample_with_a_value_hidden(scale, ran
     families = {name: f"Normal(m, {scale.format(s)})" for name, s in ("Ys", "Wt")}
     model = Model("Y -> Z; W; R_Y", families | {"Z": "Normal(Y, sd=u)"}, parameters=ranges)
     assert fit(model, {"Y": y, "W": w, "Z": z}).values["m"].estimate == pytest.approx(0, abs=0.02)
+
+
+def test_a_cubic_mean_gets_its_highest_maximum():
+    x, y = np.arange(100) % 2, np.random.default_rng(1).normal(size=100)
+    model = Model("X -> Y", {"X": 2, "Y": "Normal((1-X)*m/4 + X*(m^3 - 3*m + 9), var=1)"})
+    m = np.linspace(-5, 5, 10_001)[:, None]
+    squares = ((y - (1 - x) * m / 4 - x * (m**3 - 3 * m + 9)) ** 2).sum(axis=1)
+    estimate = model.fit({"X": x, "Y": y}, "m", seed=1)["m"].estimate
+    assert estimate == pytest.approx(m[squares.argmin(), 0], abs=0.002)
