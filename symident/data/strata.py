@@ -13,18 +13,10 @@ from symident.data.table import DataTable, name_rows
 from symident.errors import InputError
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.numerics.arrays import Floats
+from symident.numerics.arrays import Bools, Floats
 
 _FEW = 8
 """The number of clusters below which the user is told that an interval may cover too little."""
-_IN_FEW = (
-    "Most of the weight of {} lies in a few clusters, so an interval that rests on it may be too "
-    "narrow."
-)
-_IN_ONE = (
-    "All the weight of {} lies in one cluster, whose variance cannot be estimated. An interval "
-    "that rests on it leaves that out, and is not valid."
-)
 
 
 def read_survey(table: DataTable, reading: Reading, counts: Floats) -> tuple[Survey, list[str]]:
@@ -85,6 +77,29 @@ def thin_parts(spec: Spec, sample: Sample) -> list[str]:
         return []
     if survey.df < _FEW:
         return ["There are so few clusters that even the t intervals may be too narrow."]
+    least = min(_FEW, survey.df / 2)
+    spread = _masses_by_cluster(spec, sample).items()
+    thin = [name for name, x in spread if x.sum() ** 2 < least * x @ x]  # Kish's effective number.
+    if not thin:
+        return []
+    return [
+        f"Most of the weight of {listing(thin, 4)} lies in a few clusters, so an interval that "
+        "rests on it may be too narrow."
+    ]
+
+
+def in_sole_clusters(spec: Spec, sample: Sample) -> Bools:
+    """Mark the rows of each cluster that alone holds some level, or some seen values."""
+    survey = sample.survey
+    if survey is None or not survey.is_clustered:
+        return np.zeros(len(sample.rows), bool)
+    spread = _masses_by_cluster(spec, sample).values()
+    return np.isin(survey.psus, [x.argmax() for x in spread if np.count_nonzero(x) == 1])
+
+
+def _masses_by_cluster(spec: Spec, sample: Sample) -> dict[str, Floats]:
+    """Return how each part of the data is spread. One that is merely rare is left out."""
+    assert sample.survey
     parts = {"the whole sample": np.ones(len(sample.rows), bool)}
     for node in (spec.nodes[name] for name in spec.variables):
         column = sample.values[node.name]
@@ -92,12 +107,9 @@ def thin_parts(spec: Spec, sample: Sample) -> list[str]:
             parts[f"the seen values of {node.name}"] = ~np.isnan(column)
         for level in range(len(node.levels) if column.ndim == 1 else 0):
             parts[spec.term(node.name, level)] = column == level
-    thin: dict[str, list[str]] = {}
-    least = min(_FEW, survey.df / 2)
+    spread = {}
     for name, rows in parts.items():
-        masses = np.bincount(survey.psus, sample.mass * rows)
-        # Kish's effective number. A level that is merely rare has few rows in each cluster.
-        is_few = masses.any() and masses.sum() ** 2 < least * masses @ masses
-        if is_few and sample.counts[rows].sum() > 3 * np.count_nonzero(masses):
-            thin.setdefault(_IN_ONE if np.count_nonzero(masses) == 1 else _IN_FEW, []).append(name)
-    return [note.format(listing(names, 4)) for note, names in thin.items()]
+        masses = np.bincount(sample.survey.psus, sample.mass * rows).astype(float)
+        if sample.counts[rows].sum() > 3 * np.count_nonzero(masses):
+            spread[name] = masses
+    return spread

@@ -17,6 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.data.sample import Sample
+from symident.data.strata import in_sole_clusters
+from symident.data.table import name_rows
 from symident.errors import InputError, LimitError
 from symident.estimate import methods
 from symident.estimate.estimates import Estimate, Estimates, critical
@@ -49,6 +51,11 @@ class _Refit(NamedTuple):
     seconds: float
     """The time for each check that the method needs."""
 
+    @classmethod
+    def of(cls, spec: Spec, method: str, queries: Sequence[Query], seconds: float) -> "_Refit":
+        texts = tuple(query.text for query in queries)
+        return cls(json.dumps(spec.to_document()), method, texts, seconds)
+
 
 def refuse_unfit(sample: Sample, replicates: int) -> None:
     if not isinstance(replicates, Integral) or replicates < MIN_REPLICATES:
@@ -74,8 +81,7 @@ def resampled(
     if not (replicates and whole.converged):
         return whole
     refuse_unfit(sample, replicates)
-    texts = tuple(query.text for query in queries)
-    refit = _Refit(json.dumps(spec.to_document()), whole.method, texts, seconds)
+    refit = _Refit.of(spec, whole.method, queries, seconds)
     work = partial(_refits, refit, starts, list(whole.values), sample, seed)
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
     draws = np.vstack([*(runner or Runner()).map("Bootstrap", work, batches, len(batches))])
@@ -85,6 +91,29 @@ def resampled(
     # Resamples can all stay at one of several maxima, or on an edge, so keep the wider intervals.
     spread = {name: value for name, value in bootstrapped.values.items() if value.se is not None}
     return bootstrapped.revised({n: spread[n].no_narrower_than(whole.values[n]) for n in spread})
+
+
+def without_one_cluster_intervals(
+    whole: Estimates, spec: Spec, queries: Sequence[Query], sample: Sample, seconds: float
+) -> Estimates:
+    """Take the interval from what cannot be estimated without one cluster, which has no spread."""
+    is_sole = in_sole_clusters(spec, sample)
+    if not is_sole.any() or whole.covariance is None:
+        return whole
+    names, rest = list(whole.values), np.full(len(whole.values), np.nan)
+    if not is_sole.all():
+        refit = _Refit.of(spec, whole.method, queries, seconds)
+        rest = _refitted(refit, (), names, sample.take(~is_sole), [0])
+    lost = [name for name, x in zip(names, rest, strict=True) if np.isnan(x)]
+    lost = [name for name in lost if np.isfinite(whole.values[name].estimate)]
+    if not lost:
+        return whole
+    note = (
+        f"There is no interval for {listing(lost)}, which would rest on a level that lies in one "
+        f"cluster ({name_rows(sample.rows[is_sole])})."
+    )
+    revised = whole.revised({name: Estimate(whole.values[name].estimate) for name in lost})
+    return replace(revised, notes=(*whole.notes, note))
 
 
 @lru_cache(maxsize=8)
@@ -104,19 +133,26 @@ def _refits(
     seed: int,
     batch: range,
 ) -> Floats:
-    estimator = _estimator(refit, definitions())
-    draws = np.full((len(batch), len(names)), np.nan)
-    for row, number in zip(draws, batch, strict=True):
+    draws = []
+    for number in batch:
         again = sample.resampled(np.random.default_rng([seed, 1, number]))
-        # An input error, such as a resample with no complete case, counts as a failure.
-        with suppress(InputError), np.errstate(all="ignore"):
-            if isinstance(estimator, Estimator):
-                fitted = estimator.fit(again, [seed, 2, number], starts=starts, test=False)[0]
-            else:
-                fitted = estimator(again)
-            if fitted.converged:
-                row[:] = [fitted.values.get(name, Estimate(np.nan)).estimate for name in names]
-    return draws
+        draws.append(_refitted(refit, starts, names, again, [seed, 2, number]))
+    return np.array(draws)
+
+
+def _refitted(
+    refit: _Refit, starts: Sequence[Floats], names: list[str], sample: Sample, seed: list[int]
+) -> Floats:
+    """Return the estimates, or NaN. An input error, such as no complete case, is a failure."""
+    estimator = _estimator(refit, definitions())
+    with suppress(InputError), np.errstate(all="ignore"):
+        if isinstance(estimator, Estimator):
+            fitted = estimator.fit(sample, seed, starts=starts, test=False)[0]
+        else:
+            fitted = estimator(sample)
+        if fitted.converged:
+            return np.array([fitted.values.get(name, Estimate(np.nan)).estimate for name in names])
+    return np.full(len(names), np.nan)
 
 
 def least_for_intervals(df: float = math.inf) -> int:

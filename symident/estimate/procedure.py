@@ -271,18 +271,12 @@ class Procedure:
         self, whole: Estimates, sample: Sample, starts: Sequence[Floats] = ()
     ) -> Estimates:
         """Return the estimates with the bootstrap's intervals, if those were asked for."""
-        count, seed, runner = self.settings.replicates, self.settings.seed, self.settings.runner
-        return bootstrap.resampled(
-            whole,
-            self.spec,
-            self.queries,
-            sample,
-            count,
-            seed,
-            runner,
-            starts,
-            self.settings.seconds,
+        spec, queries, settings = self.spec, self.queries, self.settings
+        count, seed, seconds = settings.replicates, settings.seed, settings.seconds
+        estimates = bootstrap.resampled(
+            whole, spec, queries, sample, count, seed, settings.runner, starts, seconds
         )
+        return bootstrap.without_one_cluster_intervals(estimates, spec, queries, sample, seconds)
 
     def _beside(self, names: list[str]) -> list[str]:
         """Return those of the named parameters that nobody asked for that can be shown too."""

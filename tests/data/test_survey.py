@@ -96,6 +96,13 @@ def test_whole_percentages_and_clusters_that_samples_share_get_a_note(data):
         assert any("in the samples a and b" in note for note in notes) == is_shared
 
 
-def test_a_level_in_one_cluster_has_no_valid_interval(data):
-    sample = read_sample(MEAN.spec, data.assign(X=(data.c == 1) * 1), Reading(cluster="c"))
-    assert sample.notes[-1].startswith("All the weight of X=1 lies in one cluster")
+@pytest.mark.parametrize("family", ["continuous", "Normal(~ X)"])
+def test_a_level_in_one_cluster_has_no_interval(family):
+    rng = np.random.default_rng(0)
+    cluster = np.arange(200) // 10
+    y = np.where(rng.random(200) < 0.8, rng.normal(size=200), np.nan)
+    data = {"X": (cluster == 1) * 1, "Y": y, "c": cluster}
+    model = Model("X -> Y; R_Y", {"X": 2, "Y": family})
+    fit = model.fit(data, ["E[Y | X=0]", "E[Y | X=1] - E[Y | X=0]"], cluster="c")
+    assert fit["E[Y | X=0]"].se > 0
+    assert fit["E[Y | X=1] - E[Y | X=0]"].lower is None
