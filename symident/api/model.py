@@ -676,11 +676,22 @@ class Model:
         query: Texts = None,
         known: Texts = None,
         levels: Levels | None = None,
+        data: "Source | None" = None,
+        counts: str | None = None,
+        weights: str | None = None,
+        na: "Codes" = (),
+        id: str | None = None,
+        time: str | None = None,
+        strata: str | None = None,
+        cluster: str | None = None,
+        range: "RangeOption" = None,
+        grid: "Grid | None" = None,
+        null: float | None = None,
         force: bool = False,
         timeout: float | None = DEFAULT_TIMEOUT,
         progress: budget.Progress | None = None,
     ) -> str:
-        """Make one offline HTML page: the graph, and each query's verdict, evidence and remedies.
+        """Make one offline HTML page: each query's verdict and advice, the graph, the evidence.
 
         Parameters
         ----------
@@ -689,7 +700,14 @@ class Model:
         query : str or sequence of str, optional
             By default the model's queries.
         known, levels, timeout, progress : optional
-            As for `suggest`. Each query is given the time in `timeout`.
+            As for `suggest`. Each query, and each part of an analysis, has the time in `timeout`.
+        data : path, DataFrame or dict of columns, optional
+            Adds the patterns, the estimates beside the complete-case and MAR ones, bounds, and a
+            sensitivity curve. The page holds no unit's row.
+        counts, weights, na, id, time, strata, cluster, grid, null : optional
+            As for `fit`. With no grid, the page says which one it chose.
+        range : str or dict, optional
+            As for `bounds`.
         force : bool
             Whether to replace `out` if it exists.
 
@@ -699,11 +717,21 @@ class Model:
             The page. It has no script, and fetches nothing.
         """
         from symident.api.pages import report_page
+        from symident.data.reading import PLAIN, Reading
 
         outputs.refuse_existing([out], force)
         spec, queries = self._amended(known, levels), self._asked(query)
+        reading = Reading(counts, weights, na, id, time, strata, cluster)
+        seconds, analysis = budget.seconds(timeout), None
         with budget.allow(budget.seconds(None), progress):
-            page = report_page(spec, queries, budget.seconds(timeout))
+            if data is not None:
+                from symident.api.analysis import Analysis, Choices
+
+                choices = Choices(data, reading, range, grid, null)
+                analysis = Analysis(spec, queries, choices, seconds)
+            elif reading != PLAIN or range or grid or null is not None:
+                raise InputError("The options for data need the data too. Give them with --data.")
+            page = report_page(spec, queries, seconds, analysis)
         outputs.write({Path(out): page} if out else {}, force)
         return page
 

@@ -1,5 +1,6 @@
 """What every command does: load a model, report an error, show progress, fit the terminal."""
 
+import os
 import shutil
 import sys
 import threading
@@ -46,6 +47,22 @@ def working(source: str = "") -> Iterator[Progress | None]:
     """Report errors, and show the progress of long work."""
     with reporting(source), _progress_bar() as progress:
         yield progress
+
+
+def data_tables(model: str, data: tuple[str, ...]) -> str | dict[str, str]:
+    """Return the one table, or each sample's. A file may have = in its name."""
+    is_one = len(data) == 1 and ("=" not in data[0] or os.path.exists(data[0]))
+    tables: dict[str, str] = {}
+    for text in () if is_one else data:
+        name, _, file = text.partition("=")
+        if not (name and file):
+            raise click.UsageError(f"Give one table, or NAME=FILE for each sample; not {text}.")
+        if name in tables:
+            raise click.UsageError(f"Sample {name} is given two files. Join them in one.")
+        tables[name] = os.path.expanduser(file)
+    if [model, *(tables.values() or data)].count("-") > 1:
+        raise click.UsageError("Standard input can hold the model or the data, but not both.")
+    return tables or data[0]
 
 
 def width() -> int:

@@ -1,6 +1,5 @@
 """`fit`, `bounds` and `simulate`: the commands that read or write a model's data."""
 
-import os
 import re
 import warnings
 from pathlib import Path
@@ -10,7 +9,7 @@ import click
 
 from symident import outputs
 from symident.cli import options
-from symident.cli.common import load, reporting, width, working
+from symident.cli.common import data_tables, load, reporting, width, working
 from symident.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,18 +31,8 @@ if TYPE_CHECKING:
 )
 @options.queries(help='Such as "E[Y]" or "logOR(X, Y)". May repeat.')
 @options.repeated("--known", "-k", help='An equation, such as "a = 0". May repeat.')
-@options.repeated(
-    "--grid",
-    metavar="NAME=VALUES",
-    help='Fit once with each value known: "g=-2,0,2", "g=0..8" or "g=-1..1 by 0.5". May repeat, '
-    "for every combination.",
-)
-@click.option(
-    "--null",
-    type=float,
-    metavar="X",
-    help="Find the grid's tipping point, where the interval reaches this. By default, 0.",
-)
+@options.grid
+@options.null
 @options.plot(help="Draw the estimates against the grid, as .png, .svg or .pdf.")
 @options.count(
     "--imputations",
@@ -100,7 +89,7 @@ def fit(
     symident fit slovenia-2 slovenia --counts count
     symident simulate criss-cross-simulation | symident fit criss-cross-simulation - -m gee
     """
-    tables = _tables(model, data)
+    tables = data_tables(model, data)
     loaded = load(model, levels)
     _refuse_idle_imputations(save_imputed, keys["imputations"], keys["method"])
     inputs = [model, *([tables] if isinstance(tables, str) else tables.values())]
@@ -143,9 +132,7 @@ def fit(
 @options.cluster
 @options.known
 @options.levels
-@options.repeated(
-    "--range", metavar="NAME=LOW,HIGH", help="The limits of a continuous outcome. May repeat."
-)
+@options.limits
 @options.plot(help="Draw the range against a sensitivity parameter, as .png, .svg or .pdf.")
 @click.option(
     "--against",
@@ -192,7 +179,7 @@ def bounds(
     Example:
       symident bounds "Y -> R_Y" data.csv --query "P(Y=yes)" --plot curve.png
     """
-    tables = _tables(source, data)
+    tables = data_tables(source, data)
     model = load(source, levels)
     if plot:
         from symident.report.figures import file_format, to_bytes
@@ -250,22 +237,6 @@ def simulate(
             click.echo(f"Wrote {len(frame):,} simulated {units} to {out}.", err=True)
         else:
             click.echo(text, nl=False)
-
-
-def _tables(model: str, data: tuple[str, ...]) -> str | dict[str, str]:
-    """Return the one table, or each sample's. A file may have = in its name."""
-    is_one = len(data) == 1 and ("=" not in data[0] or os.path.exists(data[0]))
-    tables: dict[str, str] = {}
-    for text in () if is_one else data:
-        name, _, file = text.partition("=")
-        if not (name and file):
-            raise click.UsageError(f"Give one table, or NAME=FILE for each sample; not {text}.")
-        if name in tables:
-            raise click.UsageError(f"Sample {name} is given two files. Join them in one.")
-        tables[name] = os.path.expanduser(file)
-    if [model, *(tables.values() or data)].count("-") > 1:
-        raise click.UsageError("Standard input can hold the model or the data, but not both.")
-    return tables or data[0]
 
 
 def _refuse_idle_imputations(file: Path | None, count: int, method: str | None) -> None:

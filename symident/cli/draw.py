@@ -7,7 +7,7 @@ import click
 
 from symident import outputs
 from symident.cli import options
-from symident.cli.common import load, reporting, working
+from symident.cli.common import data_tables, load, reporting, working
 
 
 @click.command()
@@ -58,13 +58,35 @@ def draw(
 @options.repeated("--query", "-q", help="A query to report on. May repeat.")
 @options.known
 @options.levels
+@options.repeated(
+    "--data", metavar="FILE", help="A table to analyse, as for fit; or NAME=FILE for each sample."
+)
+@options.counts
+@options.weights
+@options.na
+@options.id_column
+@options.time
+@options.strata
+@options.cluster
+@options.limits
+@options.grid
+@options.null
 @options.timeout
 @options.force
-def report(model: str, out: str, levels: tuple[str, ...], force: bool, **keys: Any) -> None:
-    """Write one offline HTML page: graph, verdict, evidence and suggestions."""
+def report(
+    model: str, out: str, levels: tuple[str, ...], data: tuple[str, ...], force: bool, **keys: Any
+) -> None:
+    """Write one offline HTML page: verdict, advice, graph and evidence.
+
+    With --data it adds the patterns, the estimates beside the complete-case and MAR ones, bounds,
+    and a sensitivity curve.
+    """
+    tables = data_tables(model, data) if data else None
     file = None if out == "-" else out
     loaded = load(model, levels)
+    files = tables.values() if isinstance(tables, dict) else data
+    outputs.refuse_inputs([file], [model, *files])
     outputs.refuse_existing([file], force)
     with working(model) as progress:
-        page = loaded.report(file, force=force, progress=progress, **keys)
+        page = loaded.report(file, data=tables, force=force, progress=progress, **keys)
     click.echo(f"Wrote {file}." if file else page.encode(), nl=bool(file))

@@ -65,6 +65,21 @@ time = click.option(
 )
 strata = click.option("--strata", metavar="COLUMN", help="The column of a survey's strata.")
 cluster = click.option("--cluster", metavar="COLUMN", help="The column of sampled clusters.")
+grid = repeated(
+    "--grid",
+    metavar="NAME=VALUES",
+    help='Fit once with each value known: "g=-2,0,2", "g=0..8" or "g=-1..1 by 0.5". May repeat, '
+    "for every combination.",
+)
+null = click.option(
+    "--null",
+    type=float,
+    metavar="X",
+    help="Find the grid's tipping point, where the interval reaches this. By default, 0.",
+)
+limits = repeated(
+    "--range", metavar="NAME=LOW,HIGH", help="The limits of a continuous outcome. May repeat."
+)
 jobs = count("--jobs", "-j", least=1, default=1, help="The number of processes to work in.")
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from symident.document.blocks import Column, Document, Group, Paragraph, Table
+from symident.estimate.estimates import Estimate
 from symident.estimate.records import FitRecord
 from symident.estimate.tipping import Tipping
 from symident.model.names import listing
@@ -48,13 +49,33 @@ def describe(fits: Sequence[FitRecord]) -> Document:
         notes.paragraphs(notes.opening(fits[0].notes)),
         said([_headline(fit) for fit in fits]),
         _estimates(fits),
-        *_tipping(searches(fits)),
+        *tipping(searches(fits)),
         said([_withheld(fit) for fit in fits]),
         said([_diagnostics(fit) for fit in fits]),
-        *(block for fit in fits for block in _solutions(fit)),
-        _patterns(fits[0]),
+        *(block for fit in fits for block in solutions(fit)),
+        pattern_table(fits[0].patterns),
         said([notes.closing(fit.notes) for fit in fits]),
     ]
+
+
+def account(fit: FitRecord) -> list[str]:
+    """Return all that is said of one fit besides its tables."""
+    return [*_headline(fit), *_withheld(fit), *_diagnostics(fit), *notes.closing(fit.notes)]
+
+
+def doubts(fits: Sequence[FitRecord]) -> list[str]:
+    """Return what must be read with a curve: its method, assumptions and unsettled verdicts."""
+    return list(dict.fromkeys(line for fit in fits for line in _headline(fit)))
+
+
+def cell(e: Estimate | None) -> str:
+    """Write an estimate with its standard error and interval, which each stay on one line."""
+    if e is None:
+        return "no estimate"
+    value, se, *ends = (
+        _number(x, e.se or e.estimate) for x in (e.estimate, e.se, e.lower, e.upper)
+    )
+    return f"{value}\xa0({se}) [{ends[0]},\xa0{ends[1]}]".replace("-", "\N{MINUS SIGN}")
 
 
 def _headline(fit: FitRecord) -> list[str]:
@@ -114,7 +135,7 @@ def searches(fits: Sequence[FitRecord]) -> tuple[Tipping, ...]:
     return tuple({(t.term, *t.held.values()): t for fit in fits for t in fit.tipping}.values())
 
 
-def _tipping(found: Sequence[Tipping]) -> Document:
+def tipping(found: Sequence[Tipping]) -> Document:
     """Write a sentence for each finding, or with several lines through the grid, a table."""
     if not found:
         return []
@@ -186,7 +207,7 @@ def _diagnostics(fit: FitRecord) -> list[str]:
     return [*lines, " ".join(measures)] if measures else lines
 
 
-def _solutions(fit: FitRecord) -> Document:
+def solutions(fit: FitRecord) -> Document:
     shown = fit.solutions[:_SOLUTIONS]
     if not shown or not fit.estimates:
         return []
@@ -207,13 +228,14 @@ def _solutions(fit: FitRecord) -> Document:
     return [title, _table(header, rows)]
 
 
-def _patterns(fit: FitRecord) -> Table:
-    counts = [(", ".join(names) or "nothing", count) for names, count in fit.patterns.items()]
+def pattern_table(patterns: Mapping[tuple[str, ...], float]) -> Table:
+    counts = [(", ".join(names) or "nothing", count) for names, count in patterns.items()]
+    units = sum(patterns.values())
     if len(counts) > _PATTERNS:
         counts.sort(key=lambda pair: -pair[1])
         rare = counts[_PATTERNS - 1 :]
         counts[_PATTERNS - 1 :] = [(f"{len(rare)} other patterns", sum(n for _, n in rare))]
-    rows = [[names, _count(count), f"{count / fit.units:.1%}"] for names, count in counts]
+    rows = [[names, _count(count), f"{count / units:.1%}"] for names, count in counts]
     return _table(["missing", "units", "share"], rows)
 
 

@@ -38,7 +38,12 @@ _ENTRIES = {
 
 def describe(result: ResultRecord, width: int, everything: bool) -> Document:
     """Return the verdict, its evidence, and what else was found on the way."""
-    document = claim(result)
+    return [*claim(result), *details(result, width, everything)]
+
+
+def details(result: ResultRecord, width: int, everything: bool) -> list[Block]:
+    """Return all that follows the claim."""
+    document: list[Block] = []
     if result.formula is not None:
         document.append(_listed("Formula:", formula_lines(result), _LINES))
     if result.counterexample is not None:

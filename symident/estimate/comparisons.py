@@ -1,0 +1,175 @@
+"""Models to set beside a user's own: its variables under other accounts of what is missing.
+
+Each keeps the names and the order of the levels, so that one sample serves them all.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from symident.model import independence
+from symident.model.document import from_document
+from symident.model.functions import write
+from symident.model.graph_syntax import write_name
+from symident.model.names import quoted
+from symident.model.nodes import numbered
+from symident.model.query_reader import statements
+from symident.model.spec import Spec
+
+_MOST_ROWS = 32
+"""A node whose parents have more combinations than this gets a regression, and not a table."""
+
+
+def variables_alone(spec: Spec) -> Spec:
+    """Return the model with no indicators. A family that uses one is dropped."""
+    parents, indicators = independence.parents_of(spec), set(spec.indicators)
+    nodes, laws = {}, {}
+    for name in (name for name in spec.nodes if name not in indicators):
+        node = spec.nodes[name]
+        if causing := indicators.intersection(node.parents):
+            others = spec.nodes.keys() - indicators
+            above = independence.closure(parents, causing, blocked=others)
+            through = {p for r in above & indicators for p in parents[r]}
+            node = replace(
+                node,
+                parents=spec.ordered({*node.parents, *through} - indicators),
+                continuous=spec.is_continuous(name),
+                family="",
+                copies=(),
+                undrawn=tuple(p for p in node.undrawn if p not in node.copies),
+            )
+        elif name in spec.distributions:
+            laws[name] = spec.distributions[name]
+        nodes[name] = node
+    causes = {parent for node in nodes.values() for parent in node.parents}
+    kept = [name for name in nodes if name in causes or name in spec.variables]
+    symbols = (s for n in laws if n in kept for a in laws[n].arguments.values() for s in a.atoms())
+    used = set(map(str, symbols)).intersection(spec.parameters)
+    gone = {*spec.nodes, *spec.parameters, *spec.outside_families}.difference(kept, used)
+    known = (
+        t for t, each in statements(spec).items() if gone.isdisjoint({*each.names, *each.nodes})
+    )
+    alone = replace(spec, nodes=nodes, distributions=laws, monotone=()).keeping(kept, known, used)
+    ranges = {name: ends for name, ends in spec.intervals.items() if name in used}
+    return from_document(replace(alone, intervals=ranges).to_document())
+
+
+def working_families(alone: Spec, asked: Collection[str]) -> dict[str, str]:
+    """Return a regression for each variable that needs one, if the model is to have a likelihood.
+
+    A family numbers its levels, so a variable with labels gets none if a query, in `asked`, or
+    another family might read them.
+    """
+    families = {}
+    for name in alone.variables:
+        node = alone.nodes[name]
+        terms = " + ".join(quoted(p) for p in node.parents if p in alone.variables) or "1"
+        keeps_meaning = node.levels == numbered(len(node.levels)) or not (
+            name in asked or alone.distributions
+        )
+        if node.family:
+            continue
+        if not node.levels:
+            families[name] = f"Normal(~ {terms})"
+        elif keeps_meaning and not _has_table(alone, node.parents):
+            count = len(node.levels)
+            families[name] = (
+                f"Bernoulli(~ {terms})" if count == 2 else f"Categorical(~ {terms}, levels={count})"
+            )
+    return families
+
+
+def _has_table(spec: Spec, parents: Sequence[str]) -> bool:
+    return 0 < math.prod(map(spec.level_count, parents)) <= _MOST_ROWS
+
+
+def amended(
+    base: Spec,
+    families: Mapping[str, str],
+    hiding: Spec | None = None,
+    edges: Sequence[tuple[str, str]] = (),
+) -> Spec:
+    """Return a model with more families and edges, and the indicators of `hiding` with no causes."""
+    document = base.to_document()
+    indicators = hiding.to_document()["indicators"] if hiding else document["indicators"]
+    arrows = (f"{write_name(cause)} -> {write_name(effect)}" for cause, effect in edges)
+    graph = "; ".join([document["graph"], *map(write_name, indicators), *arrows])
+    variables = document["variables"] | dict(families)
+    return from_document(
+        document | {"graph": graph, "variables": variables, "indicators": indicators}
+    )
+
+
+def always_seen(spec: Spec) -> list[str]:
+    return [name for name in spec.variables if name not in spec.sometimes_unseen]
+
+
+def shifted(ignorable: Spec, outcome: str, arm: str | None, delta: str) -> Spec:
+    """Return the model in which a normal outcome's mean is `delta` more where it is missing.
+
+    With an `arm`, that is so only at its last level.
+    """
+    law, indicator = ignorable.distributions[outcome], ignorable.indicator_of[outcome]
+    later = independence.closure(
+        independence.children_of(independence.parents_of(ignorable)), [outcome]
+    )
+    causes = [name for name in always_seen(ignorable) if name not in later]
+    factors = [delta, f"({quoted(indicator)} == {1 - ignorable.nodes[indicator].seen})"]
+    edges = [(indicator, outcome), *((name, indicator) for name in causes)]
+    if arm:
+        factors.append(f"({quoted(arm)} == {quoted(ignorable.nodes[arm].levels[-1])})")
+        edges += [(arm, outcome)] if arm not in ignorable.nodes[outcome].parents else []
+    mean, variance = map(write, law.arguments.values())
+    families = {outcome: f"Normal({mean} + {'*'.join(factors)}, var={variance})"}
+    if not _has_table(ignorable, causes):
+        families[indicator] = f"Bernoulli(~ {' + '.join(map(quoted, causes))})"
+    return amended(ignorable, families, edges=edges)
+
+
+def tilted(ignorable: Spec, outcome: str, tilt: str) -> Spec:
+    """Return the model in which each unit of an outcome adds `tilt` to its log odds of being seen."""
+    indicator, causes = ignorable.indicator_of[outcome], always_seen(ignorable)
+    sign = "" if ignorable.nodes[indicator].seen else "-"
+    terms = [*map(quoted, causes), f"offset({sign}{tilt}*{quoted(outcome)})"]
+    edges = [(name, indicator) for name in (*causes, outcome)]
+    return amended(ignorable, {indicator: f"Bernoulli(~ {' + '.join(terms)})"}, edges=edges)
+
+
+def unrestricted(spec: Spec, names: Sequence[str]) -> Spec:
+    """Return the model that assumes nothing of some variables, in this order, or of their gaps."""
+    document = spec.without_families().to_document()
+    indicators = {
+        indicator: {"of": hidden, "seen": spec.nodes[indicator].seen}
+        for indicator in spec.indicators
+        if (hidden := [name for name in spec.nodes[indicator].indicates if name in names])
+    }
+    nodes = [*map(write_name, [*names, *indicators])]
+    return from_document(
+        {
+            "graph": "; ".join([*nodes, *map(" -> ".join, combinations(nodes, 2))]),
+            "variables": {n: kind for n, kind in document["variables"].items() if n in names},
+            "indicators": indicators,
+        }
+    )
+
+
+def sensitivity_parameter(spec: Spec) -> tuple[str, str | None] | None:
+    """Return a parameter that says how the unseen differ, with any variable that it multiplies.
+
+    It is one that only known statements use, or else one that drops out of a variable's family
+    where all is seen, or out of an indicator's family where what it hides is 0.
+    """
+    if spec.free_parameters:
+        return spec.free_parameters[0], None
+    for name, law in spec.distributions.items():
+        hidden = spec.nodes[name].indicates
+        held = dict.fromkeys(hidden, 0) or spec.indicator_levels(spec.indicators)
+        for argument in law.arguments.values():
+            symbols = {symbol.name: symbol for symbol in argument.free_symbols}
+            rest = argument.subs({symbols[n]: value for n, value in held.items() if n in symbols})
+            left = {symbol.name for symbol in rest.free_symbols}
+            for parameter in spec.parameters:
+                if parameter in symbols and parameter not in left:
+                    return parameter, hidden[0] if hidden else None
+    return None
