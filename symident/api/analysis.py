@@ -30,7 +30,7 @@ from symident.document.blocks import (
     Verbatim,
 )
 from symident.errors import InputError, OutOfTimeError, SymidentError
-from symident.estimate import comparisons, description, justification, knowns, plot
+from symident.estimate import comparisons, description, justification, knowns, methods, plot
 from symident.estimate.fits import Fit, Fits
 from symident.estimate.from_data import read_data
 from symident.estimate.procedure import Procedure, Settings
@@ -190,9 +190,8 @@ class Analysis:
             return _Column(label, meaning, fit, self._families)
 
         def by_weights() -> _Column:
-            seen, indicators = comparisons.always_seen(spec), spec.indicators
-            edges = [(c, r) for k, r in enumerate(indicators) for c in (*seen, *indicators[:k])]
-            fit = self._fit(comparisons.amended(self._alone, {}, spec, edges), sample)
+            seen = comparisons.always_seen(spec)
+            fit = self._fit(comparisons.at_random(comparisons.amended(self._alone, {}, spec)), sample)
             causes = f"depend only on {listing(seen)}" if seen else "be completely at random"
             narrow = f"A special case of missing at random: what is missing is taken to {causes}."
             return _Column("MAR given what is always seen" if seen else "MCAR", narrow, fit)
@@ -220,7 +219,7 @@ class Analysis:
         head = ["", *(column.label for column in columns)]
         legend = "Each is an estimate (standard error), with its 95% interval."
         if len(columns) > 1:
-            legend += " The comparisons rest on their own assumptions, and may be biased here."
+            legend += " The comparisons keep the graph among the variables, and may be biased here."
         table = Table(
             [head], rows, [Column(), *[Column("center")] * len(fits)], "", [legend], most=14
         )
@@ -250,7 +249,13 @@ class Analysis:
         spec, ranges, lead = self.declared, self.choices.ranges, "Under this model."
         if query.keyword == "parameters" or not query.cells and not _is_small(self.spec, query):
             raise InputError(_NAME_ONE)
-        if names := _free_of_the_graph(self.spec, query) if is_settled else None:
+        names = _free_of_the_graph(self.spec, query)
+        if is_settled and names is None:
+            raise InputError(
+                "Where the verdict's conditions hold, this model leaves it one value. A range that "
+                "assumes nothing is given only for a law of the variables, or a randomised effect."
+            )
+        if names and (is_settled or any(not spec.level_count(name) for name in spec.distributions)):
             spec = comparisons.unrestricted(self.spec, names)
             ranges = {name: ends for name, ends in self.limits.items() if name in names}
             lead = "With nothing assumed about why values are missing, and no families."
@@ -283,7 +288,7 @@ class Analysis:
         if multiplied:
             reach = _LOG_ODDS / self._spread(multiplied)
         else:
-            reach = self._spread(outcome) if outcome else 1
+            reach = 2 * self._spread(outcome) if outcome else 2
         low, high = map(float, read_interval(name, self.spec.intervals.get(name, "(-inf, inf)")))
         values = _around_zero(reach)
         if math.isfinite(high - low):
@@ -305,16 +310,20 @@ class Analysis:
         base, spread = self._ignorable(), self._spread(outcome)
         law = base.distributions.get(outcome)
         is_normal = law is not None and law.normal
+        others = "All other missingness is taken to be ignorable."
         name = "delta" if is_normal else "tilt"
         while name in (*base.nodes, *base.parameters):
             name += "_"
         if is_normal:
             arm = _arm(base, query, outcome)
-            spec, reach = comparisons.shifted(base, outcome, arm, name), spread
+            spec, reach = comparisons.shifted(base, outcome, arm, name), 2 * spread
             where = f" and {base.term(arm, 1)}" if arm else ""
             change = f"where {outcome} is missing{where}, its mean is {name} more than MAR predicts"
         else:
             spec, reach = comparisons.tilted(base, outcome, name), _LOG_ODDS / spread
+            if methods.no_likelihood(spec):  # Weights need the causes of the other indicators.
+                spec = comparisons.at_random(spec, but=spec.indicator_of[outcome])
+                others = "Other values are missing at random, given what is always seen."
             step = f"each unit of {outcome}"
             if len(levels := base.nodes[outcome].levels) == 2 and base.nodes[outcome].values == (
                 0,
@@ -324,7 +333,7 @@ class Analysis:
             change = f"{step} adds {name} to the log odds that {outcome} is seen"
         lead = (
             f"A default departure from missing at random, in place of this model's mechanism: "
-            f"{change}. All other missingness is ignored. For another departure, put a parameter "
+            f"{change}. {others} For another departure, put a parameter "
             "in the model, and give --grid."
         )
         axes = knowns.read_grid(spec, {name: [f"{x:.4g}" for x in _around_zero(reach)]})

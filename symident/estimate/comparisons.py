@@ -105,6 +105,13 @@ def always_seen(spec: Spec) -> list[str]:
     return [name for name in spec.variables if name not in spec.sometimes_unseen]
 
 
+def at_random(spec: Spec, but: str | None = None) -> Spec:
+    """Return the model in which indicators depend on what is always seen, and on those before."""
+    indicators, seen = [name for name in spec.indicators if name != but], always_seen(spec)
+    edges = [(c, r) for k, r in enumerate(indicators) for c in (*seen, *indicators[:k])]
+    return amended(spec, {}, edges=edges)
+
+
 def shifted(ignorable: Spec, outcome: str, arm: str | None, delta: str) -> Spec:
     """Return the model in which a normal outcome's mean is `delta` more where it is missing.
 
