@@ -1,6 +1,7 @@
 """What data add to a report. Every number is one that `fit` or `bounds` gave."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -13,7 +14,7 @@ from symident import budget
 from symident.bounds import outcomes
 from symident.bounds.from_data import bounds_from_data
 from symident.data.files import Source
-from symident.data.matching import open_table
+from symident.data.matching import open_table, variable_columns
 from symident.data.missingness import patterns
 from symident.data.reading import Reading
 from symident.data.sample import Sample
@@ -30,15 +31,14 @@ from symident.document.blocks import (
     Verbatim,
 )
 from symident.errors import InputError, OutOfTimeError, SymidentError
-from symident.estimate import comparisons, description, justification, knowns, methods, plot
+from symident.estimate import comparisons, departures, description, justification, knowns, plot
+from symident.estimate.departures import Departure
 from symident.estimate.fits import Fit, Fits
 from symident.estimate.from_data import read_data
 from symident.estimate.procedure import Procedure, Settings
 from symident.estimate.sensitivity import Sensitivity
 from symident.law.base import totals_in
-from symident.model.declarations import read_interval
-from symident.model.expressions import Apply
-from symident.model.names import listing
+from symident.model.names import listing, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import read_query, settled
 from symident.model.spec import Spec
@@ -47,9 +47,6 @@ from symident.report import figures, notes
 
 T = TypeVar("T")
 
-_STEPS = 4
-"""The steps of a default grid on each side of its middle."""
-_LOG_ODDS = 2.0
 _NAME_ONE = "Name a number with --query."
 
 
@@ -71,6 +68,7 @@ class _Column:
     meaning: str
     fit: Fit | str
     families: Mapping[str, str] = field(default_factory=dict)
+    is_own: bool = False
 
 
 class Analysis:
@@ -87,8 +85,22 @@ class Analysis:
         self.declared, self.texts, self.choices, self.seconds = spec, texts, choices, seconds
         self.table = open_table(spec, choices.data, choices.reading)
         self.spec, self.sample = read_data(spec, texts, self.table, False, choices.reading)
+        columns = variable_columns(self.spec, self.table, choices.reading.na) if self.limits else {}
+        outcomes.refuse_outside(columns, self.limits)  # The message has a row, so no page may.
         self.queries = [read_query(self.spec, text) for text in texts]
         self.settings = Settings(explicit=True, brief=True, seconds=seconds / 6)
+
+    def summary(self, text: str) -> Paragraph:
+        """Return the estimate of a query in a line, or nothing if it is not one number."""
+        fit = self._own
+        if isinstance(fit, str) or text not in fit:
+            return Paragraph("")
+        legend = ", with its standard error and 95% interval. See Estimates for what it assumes."
+        return Paragraph((Strong("From these data: "), description.cell(fit[text]), legend))
+
+    @cached_property
+    def _own(self) -> Fit | str:
+        return self._tried(lambda: self._fit(self.spec, self.sample))
 
     def document(self, is_settled: Sequence[bool]) -> list[Block]:
         """`is_settled` says of each query whether the model gives it one value."""
@@ -191,7 +203,9 @@ class Analysis:
 
         def by_weights() -> _Column:
             seen = comparisons.always_seen(spec)
-            fit = self._fit(comparisons.at_random(comparisons.amended(self._alone, {}, spec)), sample)
+            fit = self._fit(
+                comparisons.at_random(comparisons.amended(self._alone, {}, spec)), sample
+            )
             causes = f"depend only on {listing(seen)}" if seen else "be completely at random"
             narrow = f"A special case of missing at random: what is missing is taken to {causes}."
             return _Column("MAR given what is always seen" if seen else "MCAR", narrow, fit)
@@ -200,7 +214,7 @@ class Analysis:
 
     def _estimates(self) -> list[Block]:
         spec = self.spec
-        own = _Column("This model", "", self._tried(lambda: self._fit(spec, self.sample)))
+        own = _Column("This model", "", self._own, is_own=True)
         columns = [own]
         if spec.indicators:
             columns.append(self._complete_cases())
@@ -230,24 +244,20 @@ class Analysis:
         name, fit = Strong(f"{column.label}. "), column.fit
         if isinstance(fit, str):
             return [Paragraph((name, f"No estimate. {fit}"))]
-        said = {*self.spec.notes, *self.sample.notes}
-        is_own = not column.meaning or column.label.startswith("This")
-        fit = replace(fit, notes=tuple(note for note in fit.notes if note not in said))
-        sentences = [
-            column.meaning,
-            *description.account(
-                fit if is_own else replace(fit, goodness_of_fit=None, log_likelihood=None)
-            ),
-        ]
+        fit = replace(fit, notes=self._unsaid(fit.notes))
+        if not column.is_own:  # These would be of the comparison's made-up mechanism.
+            fit = replace(fit, goodness_of_fit=None, log_likelihood=None)
+        sentences = [column.meaning, *description.account(fit)]
+        more = [*description.solutions(fit)]
         if column.families:
-            working = (f"{name}: {family}" for name, family in column.families.items())
-            count = f"the working families {listing(working, 3)}"
-            sentences.insert(1, f"It takes {count}.")
-        return [Paragraph((name, " ".join(filter(None, sentences)))), *description.solutions(fit)]
+            sentences.insert(1, f"It adds working regressions for {listing(column.families)}.")
+            working = Table([], [*column.families.items()])
+            more.append(Folded("The working regressions", [working]))
+        return [Paragraph((name, " ".join(filter(None, sentences)))), *more]
 
     def _bounds(self, query: Query, is_settled: bool) -> list[Block]:
         spec, ranges, lead = self.declared, self.choices.ranges, "Under this model."
-        if query.keyword == "parameters" or not query.cells and not _is_small(self.spec, query):
+        if query.keyword == "parameters" or (not query.cells and not _is_small(self.spec, query)):
             raise InputError(_NAME_ONE)
         names = _free_of_the_graph(self.spec, query)
         if is_settled and names is None:
@@ -257,135 +267,69 @@ class Analysis:
             )
         if names and (is_settled or any(not spec.level_count(name) for name in spec.distributions)):
             spec = comparisons.unrestricted(self.spec, names)
-            ranges = {name: ends for name, ends in self.limits.items() if name in names}
+            ranges = [f"{quoted(n)}={a},{b}" for n, (a, b) in self.limits.items() if n in names]
             lead = "With nothing assumed about why values are missing, and no families."
         reading, seconds = self.choices.reading, self.seconds / 3
         found = bounds_from_data(
             spec, [query.text], self.table, reading, ranges, False, 1e-4, "auto", seconds
         )
-        said = {*self.spec.notes, *self.sample.notes}
-        found = replace(found, notes=tuple(note for note in found.notes if note not in said))
+        found = replace(found, notes=self._unsaid(found.notes))
+        for name, (low, high) in self.limits.items():
+            if name in spec.nodes:
+                lead += f" {name} is taken to lie from {float(low):g} to {float(high):g}."
         return [Paragraph(Strong(lead)), *found.document()]
 
-    def _sensitivity(self) -> list[Block]:
-        if self.axes:
-            lead = f"This model is fitted at each given value of {listing(self.axes)}."
-            return self._part(
-                "No curve.", lambda: self._curve(lead, self.spec, self.texts, self.axes)
-            )
-        if found := comparisons.sensitivity_parameter(self.spec):
-            return self._part(f"No curve against {found[0]}.", partial(self._own_curve, *found))
-        return [
-            block
-            for query in self.queries
-            for block in self._part(
-                f"No curve for {query.text}.", partial(self._default_curve, query)
-            )
-        ]
+    def _unsaid(self, sentences: Sequence[str]) -> tuple[str, ...]:
+        """Leave out the notes on the data, which stand under the patterns."""
+        return tuple(x for x in sentences if x not in (*self.spec.notes, *self.sample.notes))
 
-    def _own_curve(self, name: str, multiplied: str | None) -> list[Block]:
-        outcome = next(filter(None, map(self._outcome, self.queries)), None)
-        if multiplied:
-            reach = _LOG_ODDS / self._spread(multiplied)
-        else:
-            reach = 2 * self._spread(outcome) if outcome else 2
-        low, high = map(float, read_interval(name, self.spec.intervals.get(name, "(-inf, inf)")))
-        values = _around_zero(reach)
-        if math.isfinite(high - low):
-            values = [low + (high - low) * k / 10 for k in range(1, 10)]
-        elif low >= 0:
-            values = [low + 2 ** (k / 2) for k in range(-_STEPS, _STEPS + 1)]
-        elif high <= 0:
-            values = [high - 2 ** (k / 2) for k in range(-_STEPS, _STEPS + 1)]
-        grid = {name: [f"{x:.4g}" for x in values if low < x < high]}
-        lead = f"This model is fitted at several values of its parameter {name}. {_OWN_RANGE}"
-        return self._curve(lead, self.spec, self.texts, knowns.read_grid(self.spec, grid))
+    def _sensitivity(self) -> list[Block]:
+        meaning = f"This model is fitted at each given value of {listing(self.axes)}."
+        own = (
+            Departure(self.spec, self.axes, meaning)
+            if self.axes
+            else self._tried(lambda: departures.own(self.spec, self.queries, self.sample))
+        )
+        if isinstance(own, str):
+            return [Paragraph(f"No curve. {own}")]
+        if own:
+            absent = f"No curve against {listing(own.axes)}."
+            return self._part(absent, partial(self._curve, own, self.texts))
+        document: list[Block] = []
+        for query in self.queries:
+            work = partial(self._default_curve, query)
+            document += self._part(f"No curve for {query.text}.", work)
+        return document
 
     def _default_curve(self, query: Query) -> list[Block]:
-        outcome = self._outcome(query)
         if query.keyword and not _is_small(self.spec, query):
             raise InputError(_NAME_ONE)
-        if outcome is None or not set(query.nodes) <= set(self.spec.variables):
+        base = self._ignorable()
+        if not set(query.nodes) <= set(base.variables):
             raise InputError("No default shift applies to it. Name a parameter with --grid.")
-        base, spread = self._ignorable(), self._spread(outcome)
-        law = base.distributions.get(outcome)
-        is_normal = law is not None and law.normal
-        others = "All other missingness is taken to be ignorable."
-        name = "delta" if is_normal else "tilt"
-        while name in (*base.nodes, *base.parameters):
-            name += "_"
-        if is_normal:
-            arm = _arm(base, query, outcome)
-            spec, reach = comparisons.shifted(base, outcome, arm, name), 2 * spread
-            where = f" and {base.term(arm, 1)}" if arm else ""
-            change = f"where {outcome} is missing{where}, its mean is {name} more than MAR predicts"
-        else:
-            spec, reach = comparisons.tilted(base, outcome, name), _LOG_ODDS / spread
-            if methods.no_likelihood(spec):  # Weights need the causes of the other indicators.
-                spec = comparisons.at_random(spec, but=spec.indicator_of[outcome])
-                others = "Other values are missing at random, given what is always seen."
-            step = f"each unit of {outcome}"
-            if len(levels := base.nodes[outcome].levels) == 2 and base.nodes[outcome].values == (
-                0,
-                1,
-            ):
-                step = f"{base.term(outcome, 1)}, against {levels[0]},"
-            change = f"{step} adds {name} to the log odds that {outcome} is seen"
-        lead = (
-            f"A default departure from missing at random, in place of this model's mechanism: "
-            f"{change}. {others} For another departure, put a parameter "
-            "in the model, and give --grid."
-        )
-        axes = knowns.read_grid(spec, {name: [f"{x:.4g}" for x in _around_zero(reach)]})
-        file = Folded("The model behind this curve", [Verbatim(to_toml(spec, (query.text,)))])
-        return [*self._curve(lead, spec, [query.text], axes), file]
+        departure = departures.default(base, query, self.sample)
+        file = Verbatim(to_toml(departure.spec, (query.text,)))
+        return [*self._curve(departure, [query.text]), Folded("The model of this curve", [file])]
 
-    def _curve(self, lead: str, spec: Spec, texts: Sequence[str], axes: knowns.Axes) -> list[Block]:
-        study = Sensitivity(spec, texts, self.sample, axes, self.settings, lambda _, fit: fit)
+    def _curve(self, departure: Departure, texts: Sequence[str]) -> list[Block]:
+        spec, axes, meaning, is_identified = departure
+        settings = replace(self.settings, is_identified=is_identified)
+        study = Sensitivity(spec, texts, self.sample, axes, settings, lambda _, fit: fit)
         fits = study.fits(self.choices.null)
         if not any(fit.estimates for fit in fits):
             raise InputError(" ".join(description.account(fits[0])))
-        blocks: list[Block] = [Paragraph(lead), *description.tipping(fits.tipping), _drawn(fits)]
-        if not fits.tipping:
-            blocks.append(Paragraph("A whole law has no tipping point, unless you give --null."))
-        if doubts := description.doubts(fits):
-            blocks.append(notes.paragraphs(doubts))
-        return [*blocks, Folded("The estimates along the curve, and their notes", fits.document())]
-
-    def _outcome(self, query: Query) -> str | None:
-        """Return the last of a query's variables that can be missing."""
-        hidden = self.spec.ordered(name for name in query.nodes if name in self.spec.indicator_of)
-        return hidden[-1] if hidden else None
-
-    def _spread(self, name: str) -> float:
-        """Return the scale of a default grid: the range of the levels, or the seen values' SD."""
-        if self.spec.nodes[name].levels:
-            return float(max(self.spec.nodes[name].values) - min(self.spec.nodes[name].values))
-        values = self.sample.values[name]
-        if values.ndim > 1 or len(np.unique(values[seen := ~np.isnan(values)])) < 2:
-            return 1
-        return math.sqrt(np.cov(values[seen], aweights=self.sample.mass[seen], bias=True))
-
-
-_OWN_RANGE = "The range is a default, and --grid chooses another."
-
-
-def _around_zero(reach: float) -> list[float]:
-    step = float(f"{reach / _STEPS:.1g}")
-    return [step * k for k in range(-_STEPS, _STEPS + 1)]
+        tipping = description.tipping(fits.tipping)
+        return [
+            Paragraph(meaning),
+            *(tipping or [Paragraph("A whole law has no tipping point, unless you give --null.")]),
+            _drawn(fits),
+            notes.paragraphs(description.doubts(fits)),
+            Folded("The estimates along the curve, and their notes", fits.document()),
+        ]
 
 
 def _is_small(spec: Spec, query: Query) -> bool:
     return bool(query.law) and 0 < math.prod(map(spec.level_count, query.law)) <= plot.MAX_PANELS
-
-
-def _arm(spec: Spec, query: Query, outcome: str) -> str | None:
-    """Return the variable whose two levels a query contrasts. A shift at both would nearly cancel."""
-    others = [name for name in query.nodes if name != outcome]
-    is_contrast = len(query.cells) == 1 and isinstance(query.cells[0][1], Apply)
-    if is_contrast and len(others) == 1 and spec.level_count(others[0]) == 2:
-        return others[0] if spec.position[others[0]] < spec.position[outcome] else None
-    return None
 
 
 def _free_of_the_graph(spec: Spec, query: Query) -> list[str] | None:
@@ -404,4 +348,5 @@ def _drawn(fits: Fits) -> Figure:
         drawing = figures.to_bytes(fits.plot(), "svg").decode()
     except SymidentError as error:
         return Figure(absent=f"The curve is not drawn. {error}")
-    return Figure(svg=drawing[drawing.index("<svg") :])
+    bare = re.sub(r"^.*?<svg|<metadata>.*?</metadata>", "", drawing, flags=re.DOTALL)
+    return Figure(svg=f'<svg role="img" aria-label="The estimates along the curve"{bare}')

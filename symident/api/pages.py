@@ -33,6 +33,7 @@ def report_page(
 ) -> str:
     """Return the page of `Model.report`, allowing `seconds` for each query."""
     from symident.document import html
+    from symident.identify import planner
     from symident.report.model import describe
     from symident.suggest.advice import suggest
 
@@ -44,6 +45,10 @@ def report_page(
         with budget.allow(seconds):
             answer = suggest(question)
         result = answer.result
+        if result.timed_out and not result.settled:  # The suggestions may have had the time.
+            with budget.allow(seconds):
+                again = planner.check(question)
+            result = again if again.settled else result
         marks = marks or obstruction_of(question, result)
         is_settled.append(result.settled)
         title = result.subject
@@ -52,7 +57,9 @@ def report_page(
         verdicts += [Heading(title), *evidence.claim(result)]
         if not result.settled:
             verdicts += _remedies(answer)
-        elif analysis is None:
+        elif analysis:
+            verdicts.append(analysis.summary(question.query.text))
+        else:
             verdicts.append(_how_to_estimate(question, seconds))
         reasons += [
             Heading(f"Evidence on {result.subject}"),

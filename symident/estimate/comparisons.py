@@ -64,11 +64,11 @@ def working_families(alone: Spec, asked: Collection[str]) -> dict[str, str]:
     families = {}
     for name in alone.variables:
         node = alone.nodes[name]
-        terms = " + ".join(quoted(p) for p in node.parents if p in alone.variables) or "1"
+        terms = " + ".join(map(quoted, node.parents)) or "1"
         keeps_meaning = node.levels == numbered(len(node.levels)) or not (
             name in asked or alone.distributions
         )
-        if node.family:
+        if node.family or not set(node.parents).isdisjoint(alone.latents):
             continue
         if not node.levels:
             families[name] = f"Normal(~ {terms})"
@@ -90,7 +90,7 @@ def amended(
     hiding: Spec | None = None,
     edges: Sequence[tuple[str, str]] = (),
 ) -> Spec:
-    """Return a model with more families and edges, and the indicators of `hiding` with no causes."""
+    """Return a model with more families and edges, and with the bare indicators of `hiding`."""
     document = base.to_document()
     indicators = hiding.to_document()["indicators"] if hiding else document["indicators"]
     arrows = (f"{write_name(cause)} -> {write_name(effect)}" for cause, effect in edges)
@@ -135,7 +135,7 @@ def shifted(ignorable: Spec, outcome: str, arm: str | None, delta: str) -> Spec:
 
 
 def tilted(ignorable: Spec, outcome: str, tilt: str) -> Spec:
-    """Return the model in which each unit of an outcome adds `tilt` to its log odds of being seen."""
+    """Return the model in which an outcome times `tilt` is added to its log odds of being seen."""
     indicator, causes = ignorable.indicator_of[outcome], always_seen(ignorable)
     sign = "" if ignorable.nodes[indicator].seen else "-"
     terms = [*map(quoted, causes), f"offset({sign}{tilt}*{quoted(outcome)})"]
@@ -159,24 +159,3 @@ def unrestricted(spec: Spec, names: Sequence[str]) -> Spec:
             "indicators": indicators,
         }
     )
-
-
-def sensitivity_parameter(spec: Spec) -> tuple[str, str | None] | None:
-    """Return a parameter that says how the unseen differ, with any variable that it multiplies.
-
-    It is one that only known statements use, or else one that drops out of a variable's family
-    where all is seen, or out of an indicator's family where what it hides is 0.
-    """
-    if spec.free_parameters:
-        return spec.free_parameters[0], None
-    for name, law in spec.distributions.items():
-        hidden = spec.nodes[name].indicates
-        held = dict.fromkeys(hidden, 0) or spec.indicator_levels(spec.indicators)
-        for argument in law.arguments.values():
-            symbols = {symbol.name: symbol for symbol in argument.free_symbols}
-            rest = argument.subs({symbols[n]: value for n, value in held.items() if n in symbols})
-            left = {symbol.name for symbol in rest.free_symbols}
-            for parameter in spec.parameters:
-                if parameter in symbols and parameter not in left:
-                    return parameter, hidden[0] if hidden else None
-    return None
