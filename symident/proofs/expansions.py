@@ -19,7 +19,8 @@ from symident.checker.families.domain import Arbitrary, vanishes
 from symident.checker.families.expansions import SHAPES, CheckedSum, Needs, difference
 from symident.checker.families.observables import Observable, Observables
 from symident.document.blocks import Display, Equation, Math
-from symident.document.maths import as_words, typeset, width
+from symident.document.breaking import width
+from symident.document.maths import as_words, typeset
 from symident.model.functions import symbol, write
 from symident.model.names import quoted
 from symident.proofs.notation import ended
