@@ -78,8 +78,8 @@ class Chances:
         self.models.append(model)
         self.notes += notes
 
-    def pass_over(self, indicators: Iterable[str]) -> None:
-        """Note that the families of some indicators, if they have any, are not used."""
+    def pass_over(self, indicators: Iterable[str], model: Model | None = None) -> None:
+        """Note that some indicators' families, if they have any, give way to a `model`."""
         if names := [quoted(name) for name in indicators if name in self.spec.distributions]:
             self.notes.append(
                 f"The family of {listing(names)} plays no part: a working model stands in for it."
@@ -104,7 +104,7 @@ class Chances:
         model = self._pooled(model, among & ~seen, among & seen)
         fit = model.fit(self.stack, seen, Fitted.of(weights).where(among))
         self.record(model)
-        self.pass_over([] if model.is_declared else [name])
+        self.pass_over([] if model.is_declared else [name], model)
         self.overlaps.append(Overlap.of(quoted(name), fit, seen & fit.used))
         if (lost := fit.separated & ~seen).any():
             raise InputError(
@@ -130,9 +130,18 @@ class Chances:
         return fit
 
     def odds(
-        self, subject: str, causes: Sequence[str], above: Fitted, below: Fitted, where: Bools
+        self,
+        subject: str,
+        causes: Sequence[str],
+        above: Fitted,
+        below: Fitted,
+        where: Bools,
+        indicators: Iterable[str] = (),
     ) -> Fitted:
-        """Return the ratio of two weightings' laws of some causes, in some rows of the second."""
+        """Return the ratio of two weightings' laws of some causes, in some rows of the second.
+
+        It stands in for the chances of the `indicators` in which the two differ.
+        """
         rows, takers, donors = self.stack.rows, above.value != 0, below.value != 0
         if not takers.any():
             return Fitted.of(np.zeros(len(rows)))
@@ -145,6 +154,7 @@ class Chances:
                 f" in each cell of {listing(map(quoted, model.causes), 20)}" if model.causes else ""
             )
             model.description = f"the odds of {subject} are one number{cells}"
+        self.pass_over(indicators, model)
         fit = model.fit_totals(self.stack, above, above + below)
         self.record(model)
         if not (takers & donors).any():  # Else the fitted chance is not that of a unit.
@@ -167,8 +177,10 @@ class Chances:
         reason = thinness(model, self.stack.rows, takers, donors) if self.may_pool else None
         if not reason:
             return model
-        self.notes.append(f"The model for {model.subject} has no interactions, since {reason}.")
-        return WorkingModel(self.spec, model.subject, model.causes, has_cells=False)
+        pooled = model.without_cells()
+        if not pooled.is_declared:
+            self.notes.append(f"The model for {model.subject} has no interactions, since {reason}.")
+        return pooled
 
     def _refuse_lost(self, fit: WorkingFit, kept: Bools) -> None:
         lost = fit.separated & ~kept

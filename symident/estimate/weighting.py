@@ -18,10 +18,10 @@ from symident.certificates.steps import Step
 from symident.data.table import name_rows
 from symident.errors import InputError, UnjustifiedError
 from symident.estimate import heavy_weights, weighting_formulas, weighting_known, weighting_patterns
-from symident.estimate.chances import Chances
+from symident.estimate.chances import Chances, Model
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.weighting_formulas import Levels, Measure, Recipe
-from symident.estimate.working import WorkingFit, WorkingModel
+from symident.estimate.working import WorkingFit
 from symident.formula.derivation import Derivation
 from symident.formula.lines import Lines
 from symident.law.quadrature.designs import ORIGIN
@@ -174,14 +174,12 @@ class Weighting:
     def _response(self, step: steps.Response) -> None:
         spec, name = self.spec, step.indicator
         at = spec.indicator_levels(step.seen)
-        model = WorkingModel.of_node(
-            spec, name, self.derivation.strata(step), at, spec.nodes[name].seen
-        )
+        held = {parent: k for parent, k in at.items() if parent in self.derivation.parents[name]}
+        model = weighting_formulas.given_parents(spec, name, self.derivation.strata(step), held)
 
         def fit(weights: Weights) -> WorkingFit:
             return weights.response(model, name, at, weights.inverse(step.seen, step.weights))
 
-        held = {parent: k for parent, k in at.items() if parent in self.derivation.parents[name]}
         self.tables[name].append(Table(held, lambda weights, rows: weights.once(fit).mean(rows)))
 
     def _conditional(self, step: steps.Conditional) -> None:
@@ -332,6 +330,17 @@ class Weights(Chances):
             which = name_rows(np.sort(self.stack.rows.numbers[left]))
             raise InputError(f"The formula gives no chance of {quoted(name)} for {which}.")
         return chance
+
+    def pass_over(self, indicators: Iterable[str], model: Model | None = None) -> None:
+        """Only a model that assumes nothing may stand in for a family, which might rule it out."""
+        names = [name for name in indicators if name in self.spec.distributions]
+        if names and model and model.assumptions:
+            raise InputError(
+                f"The weights cannot use the family of {listing(map(quoted, names))}, and would "
+                f"assume in its place that {model.description}. Delete the family to accept that, "
+                "or give every node a family and use mle."
+            )
+        super().pass_over(names)
 
     def _noted(self, weights: Fitted) -> Fitted:
         """Several chances that are each large enough may still have a small product."""

@@ -37,7 +37,6 @@ class Borrowed:
         self._weights: dict[Borrowing, Fitted] = {}
         for borrowing in step.borrowings:
             self.space.add(borrowing)
-        chances.pass_over(name for name in step.switches if name in self.spec.indicators)
         self._rows = dict(_occurring(chances, step.switches))
 
     def within(self, at: Pins) -> Fitted:
@@ -68,7 +67,9 @@ class Borrowed:
                 )
                 sides = " or ".join(_event(self.spec, each) for each in borrowing.donors)
                 subject = f"{_event(self.spec, at)} against {sides}"
-                odds = self.chances.odds(subject, given, takers, donors, donors.value != 0)
+                indicators = [name for name, _ in at if name in self.spec.indicators]
+                rows = donors.value != 0
+                odds = self.chances.odds(subject, given, takers, donors, rows, indicators)
                 self._weights[borrowing] = donors * odds
         return self._weights[borrowing]
 
@@ -82,7 +83,6 @@ def by_odds_ratios(
     """
     spec, rows = chances.spec, chances.stack.rows
     indicators = tuple(name for name in nodes if name in spec.indicators)
-    chances.pass_over(indicators)
     everyone = tuple(spec.indicator_levels(indicators).items())
     complete = _complete(chances, nodes)
     occurring = {
@@ -108,11 +108,13 @@ def by_odds_ratios(
             subject += " weighted by its smaller sets of missing variables"
         causes = _shown(spec, nodes, at)
         units = Fitted.of(takers)
-        interactions[missing] = (
-            find(at, units, donors)
-            if find
-            else chances.odds(subject, causes, units, donors, complete)
-        )
+        if find:
+            chances.pass_over(indicators)
+            interactions[missing] = find(at, units, donors)
+        else:
+            interactions[missing] = chances.odds(
+                subject, causes, units, donors, complete, indicators
+            )
         weights[at] = donors * interactions[missing]
     return weights
 
@@ -131,18 +133,19 @@ def when_at_random(nodes: Names, chances: Chances) -> Patterns:
         seen[at] < seen[later] for at, later in zip(order, [*order[1:], everyone], strict=False)
     ):
         # The patterns are nested, so each is dropout from those that are left.
-        stays = []
+        stays, earlier = [], set[str]()
         for at, later in zip(order, [*order[1:], everyone], strict=False):
             name = spec.ordered(seen[later] - seen[at])[0]
             held = spec.indicator_levels(spec.ordered(seen[at]))
-            model = WorkingModel(spec, quoted(name), _shown(spec, nodes, at))
+            last = [spec.term(*pin) for pin in held.items() if pin[0] not in earlier]
+            subject = f"{quoted(name)} where {listing(last)}" if last else quoted(name)
+            model, earlier = WorkingModel(spec, subject, _shown(spec, nodes, at)), seen[at]
             stays.append(chances.response(model, name, held).mean(complete) + ~complete)
         later_weight = weights[everyone]
         for at, stay in zip(order[::-1], stays[::-1], strict=True):
             weights[at] = later_weight * (1 / stay - 1)
             later_weight /= stay
         return weights
-    chances.pass_over(indicators)
     patterns = [
         at_random.Pattern(_event(spec, at), _shown(spec, nodes, at), occurring[at]) for at in order
     ]

@@ -83,6 +83,7 @@ class WorkingModel:
         self.assumptions: list[str] = []
         self.names: list[str] = []
         self._formula: Formula | None = None
+        self._spare: sympy.Expr | None = None
         listed = listing(map(quoted, causes), 20)
         if family is not None:
             self.link = _LINKS.get(type(family), link if link == "expit" else "identity")
@@ -109,6 +110,7 @@ class WorkingModel:
         causes: Sequence[str],
         at: Mapping[str, int] | None = None,
         level: int | None = None,
+        subject: str = "",
     ) -> "WorkingModel":
         """Return the model for a node's mean, or for its chance of one `level`.
 
@@ -118,7 +120,7 @@ class WorkingModel:
         node, law, at = spec.nodes[name], spec.distributions.get(name), at or {}
         hidden = {v for r in at if at[r] != spec.nodes[r].seen for v in spec.nodes[r].indicates}
         hidden.intersection_update(node.copies)
-        family = None
+        family = spare = None
         if law and {*causes} <= set(node.parents) <= {*causes, *at, *hidden}:
             if level is None:
                 family = law.mean[0]
@@ -130,11 +132,21 @@ class WorkingModel:
             family = family.xreplace({symbol(key): sympy.S(x) for key, x in held.items()})
             # Cells hold any family on finite causes, and need no search within its limits.
             is_plain = type(family) in _LINKS or family.is_number or level is None
-            if family.has(AppliedUndef) or (not is_plain and is_saturated(spec, causes)):
+            if family.has(AppliedUndef):
                 family = None
+            elif not is_plain and is_saturated(spec, causes):
+                family, spare = None, family
         is_event = level is not None and node.role != "indicator"
-        subject = spec.term(name, level or 0) if is_event else quoted(name)
-        return cls(spec, subject, causes, "identity" if level is None else "expit", family)
+        subject = subject or (spec.term(name, level or 0) if is_event else quoted(name))
+        model = cls(spec, subject, causes, "identity" if level is None else "expit", family)
+        model._spare = spare
+        return model
+
+    def without_cells(self) -> "WorkingModel":
+        """Return the family that a saturated model holds, if any, or else its main effects."""
+        return WorkingModel(
+            self.spec, self.subject, self.causes, self.link, self._spare, has_cells=False
+        )
 
     def fit(self, stack: Stack, outcome: Operand, weights: Operand = 1.0) -> "WorkingFit":
         """Solve the weighted score equations, and add them to the stack.
@@ -220,9 +232,8 @@ class WorkingModel:
 
         def index(coefficients: Floats) -> tuple[Floats, Floats]:
             here = bound.at(coefficients)
-            return np.broadcast_to(here.value, count), here.scores(
-                count
-            ) if fixed is None else fixed
+            gradient = here.scores(count) if fixed is None else fixed
+            return np.broadcast_to(here.value, count), gradient
 
         return index
 
