@@ -57,6 +57,11 @@ class _Refit(NamedTuple):
         return cls(json.dumps(spec.to_document()), method, texts, seconds)
 
 
+class _Refitted(NamedTuple):
+    values: Floats
+    assumptions: tuple[str, ...] = ()
+
+
 def refuse_unfit(sample: Sample, replicates: int) -> None:
     if not isinstance(replicates, Integral) or replicates < MIN_REPLICATES:
         raise InputError(f"A bootstrap needs {MIN_REPLICATES} replicates or more; 500 is usual.")
@@ -84,7 +89,16 @@ def resampled(
     refit = _Refit.of(spec, whole.method, queries, seconds)
     work = partial(_refits, refit, starts, list(whole.values), sample, seed)
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
-    draws = np.vstack([*(runner or Runner()).map("Bootstrap", work, batches, len(batches))])
+    done = (runner or Runner()).map("Bootstrap", work, batches, len(batches))
+    refits = [each for batch in done for each in batch]
+    draws = np.array([each.values for each in refits])
+    further = [[x for x in each.assumptions if x not in whole.assumptions] for each in refits]
+    if any(further):
+        note = (
+            f"{sum(map(bool, further)):,} of the resamples were too thin for the same working "
+            f"models, and assume that {'; '.join(dict.fromkeys(x for xs in further for x in xs))}."
+        )
+        whole = replace(whole, notes=(*whole.notes, note))
     bootstrapped = _summarised(whole, draws, sample.survey.df if sample.survey else np.inf)
     if not (whole.has_rivals or whole.is_irregular):
         return bootstrapped
@@ -103,7 +117,7 @@ def without_one_cluster_intervals(
     names, rest = list(whole.values), np.full(len(whole.values), np.nan)
     if not is_sole.all():
         refit = _Refit.of(spec, whole.method, queries, seconds)
-        rest = _refitted(refit, (), names, sample.take(~is_sole), [0])
+        rest = _refitted(refit, (), names, sample.take(~is_sole), [0]).values
     lost = [name for name, x in zip(names, rest, strict=True) if np.isnan(x)]
     lost = [name for name in lost if np.isfinite(whole.values[name].estimate)]
     if not lost:
@@ -132,17 +146,17 @@ def _refits(
     sample: Sample,
     seed: int,
     batch: range,
-) -> Floats:
+) -> list[_Refitted]:
     draws = []
     for number in batch:
         again = sample.resampled(np.random.default_rng([seed, 1, number]))
         draws.append(_refitted(refit, starts, names, again, [seed, 2, number]))
-    return np.array(draws)
+    return draws
 
 
 def _refitted(
     refit: _Refit, starts: Sequence[Floats], names: list[str], sample: Sample, seed: list[int]
-) -> Floats:
+) -> _Refitted:
     """Return the estimates, or NaN. An input error, such as no complete case, is a failure."""
     estimator = _estimator(refit, definitions())
     with suppress(InputError), np.errstate(all="ignore"):
@@ -151,8 +165,9 @@ def _refitted(
         else:
             fitted = estimator(sample)
         if fitted.converged:
-            return np.array([fitted.values.get(name, Estimate(np.nan)).estimate for name in names])
-    return np.full(len(names), np.nan)
+            values = [fitted.values.get(name, Estimate(np.nan)).estimate for name in names]
+            return _Refitted(np.array(values), fitted.assumptions)
+    return _Refitted(np.full(len(names), np.nan))
 
 
 def least_for_intervals(df: float = math.inf) -> int:

@@ -119,12 +119,17 @@ class Chances:
             )
         return fit
 
-    def share(self, model: WorkingModel, part: Fitted, whole: Fitted) -> WorkingFit:
-        """Fit the chance that a unit of one weighting is in another, which keeps a part of it."""
+    def share(
+        self, model: WorkingModel, part: Fitted, whole: Fitted, is_selection: bool = True
+    ) -> WorkingFit:
+        """Fit the chance that a unit of one weighting is in another, which keeps a part of it.
+
+        A small chance is poor overlap only if the part is a selection that stands for the whole.
+        """
         fit = model.fit_totals(self.stack, part, whole)
         kept = part.value != 0
         self.record(model)
-        if (fit.used & ~kept).any():
+        if is_selection and (fit.used & ~kept).any():
             self.overlaps.append(Overlap.of(model.subject, fit, kept))
         self._refuse_lost(fit, kept)
         return fit

@@ -69,7 +69,7 @@ class _Iterate:
 class _Scoring:
     def __init__(self, index: Index, link: str, totals: Floats, mass: Floats) -> None:
         self.index, self.link = index, link
-        self.mass = np.where(mass, mass, totals)
+        self.mass = mass if mass.all() else np.where(mass, mass, totals)
         y = self.y = totals / self.mass
         self.trials: Floats | float = 1.0 if mass.all() else mass / self.mass
         self.is_chance = link in ("expit", "Phi")

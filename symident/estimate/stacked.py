@@ -172,13 +172,15 @@ class Stack:
         terms = self.rows.shares * equations.residual.value
         return _summed(equations.instruments, terms, np.ones((1, 1)))[:, 0]
 
-    def derivative(self, equations: Equations, block: Block) -> Floats:
+    def derivative(self, equations: Equations | Scores, block: Block) -> Floats:
         """Return the derivative of some equations in a block's coefficients."""
-        derivative = np.zeros((equations.instruments.shape[0], len(block.coefficients)))
+        instruments = equations.instruments
+        derivative = np.zeros((instruments.shape[0], len(block.coefficients)))
         for predictor, slope in equations.residual.jet.gradient.items():
             if predictor.block is block:
-                terms = self.rows.shares * slope
-                derivative += _summed(equations.instruments, terms, predictor.gradient)
+                is_own = isinstance(equations, Scores) and predictor is equations.predictor
+                gradient = instruments if is_own else predictor.gradient
+                derivative += _summed(instruments, self.rows.shares * slope, gradient)
         return derivative
 
     def influence(self, numbers: Sequence[Fitted]) -> Floats:
@@ -201,11 +203,10 @@ class Stack:
 
     def _pass_back(self, block: Block, pulls: dict[Block, Floats], influence: Floats) -> Bools:
         """Add a block's part to the influence, and to the pulls on the blocks before it."""
-        equations = [Equations(each.instruments, each.residual) for each in block.equations]
-        derivative = np.sum([self.derivative(each, block) for each in equations], axis=0)
+        derivative = np.sum([self.derivative(each, block) for each in block.equations], axis=0)
         multipliers, is_outside = _solved(derivative, -pulls[block])
-        for instruments, residual in equations:
-            reach = multipliers @ instruments
+        for each in block.equations:
+            reach, residual = multipliers @ each.instruments, each.residual
             influence += reach * residual.value
             for predictor, slope in residual.jet.gradient.items():
                 if predictor.block is not block:

@@ -203,7 +203,7 @@ def _independent(spec: Spec, first: Measure, finite: Measure, weights: "Weights"
             raise InputError(f"No row with {_event(spec, cell)} has {listing(causes)} seen.")
         subject = f"{_event(spec, cell)} where {listing(causes + names)} are seen"
         model = weights.sparing(subject, causes, used, rows)
-        chance = weights.share(model, whole.where(rows), whole).mean(rows)
+        chance = weights.share(model, whole.where(rows), whole, is_selection=False).mean(rows)
         total += (whole / (chance + ~rows)).where(rows) * stack.mean(is_in, masses)
     return total / stack.mean(whole)
 
@@ -307,7 +307,7 @@ def _response(spec: Spec, name: str, causes: Names, at: Levels) -> WorkingModel:
 def given_parents(spec: Spec, name: str, causes: Sequence[str], at: Levels) -> WorkingModel:
     """Return an indicator's family if these are its parents, and if not a working model."""
     subject = _subject(spec, name, causes, at)
-    return WorkingModel.of_node(spec, name, causes, at, spec.nodes[name].seen, subject)
+    return WorkingModel.of_node(spec, name, causes, at, spec.nodes[name].seen, subject=subject)
 
 
 def _subject(spec: Spec, name: str, causes: Sequence[str], at: Levels) -> str:

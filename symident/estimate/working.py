@@ -110,6 +110,7 @@ class WorkingModel:
         causes: Sequence[str],
         at: Mapping[str, int] | None = None,
         level: int | None = None,
+        *,
         subject: str = "",
     ) -> "WorkingModel":
         """Return the model for a node's mean, or for its chance of one `level`.

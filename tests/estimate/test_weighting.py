@@ -139,6 +139,49 @@ def test_a_declared_family_replaces_the_working_model():
     assert not fit.assumptions
 
 
+def test_a_family_serves_where_the_formula_leaves_out_a_parent():
+    data, graph = gaps(), "Z -> {B R_A R_B}; A -> B; R_A -> R_B"
+    variables = dict.fromkeys("ZAB", "continuous") | {"R_B": "Bernoulli(expit(a + b*R_A*Z^2))"}
+    seen, design = data.B.notna(), sm.add_constant(data.A.notna() * data.Z**2)
+    chance = sm.Logit(seen, design).fit(disp=False).predict()
+    fit = Model(graph, variables).fit(data, "E[B]", method="ipw")
+    assert fit["E[B]"].estimate == pytest.approx(np.average(data.B[seen], weights=1 / chance[seen]))
+
+
+def test_no_working_model_overrides_a_family():
+    variables = dict.fromkeys("ZAB", "continuous") | {"R_B": "Bernoulli(expit(a + b*A*Z))"}
+    model = Model("Z -> {B R_B}; A -> {R_A R_B}", variables)
+    with pytest.raises(InputError, match="cannot use the family of R_B"):
+        model.fit(gaps(), "E[B]", method="ipw")
+
+
+def test_a_working_model_names_the_units_that_it_is_for():
+    model = Model("Z -> {A B R_A R_B}; A -> B; A* -> R_B", dict.fromkeys("ZAB", "continuous"))
+    fit = model.fit(gaps(), "E[B]", method="ipw")
+    assert "the log odds of R_B where R_A=1 are linear in Z and A" in fit.assumptions
+
+
+def test_independent_variables_are_each_read_from_their_own_rows():
+    data = gaps().assign(B=lambda x: np.sign(x.B).clip(0), A=lambda x: np.sign(x.A).clip(0))
+    model = Model("A -> R_B; B -> R_A; R_A <-> R_B", {"A": 2, "B": 2})
+    found = model.fit(data[["A", "B"]], "E[A * B]", method="ipw")["E[A * B]"]
+    a, b = (((x - x.mean()) / x.count()).fillna(0) for x in (data.A, data.B))
+    assert found.estimate == pytest.approx(data.A.mean() * data.B.mean())
+    assert found.se == pytest.approx(np.linalg.norm(a * data.B.mean() + b * data.A.mean()))
+
+
+def test_thin_cells_fall_back_on_the_family_and_a_bootstrap_says_when_it_pools():
+    cells = [(w, x, y, 20) for w in (0, 1) for x in (0, 1) for y in (0, 1, None)]
+    data = pd.DataFrame([*cells[:9], (1, 1, 1, 1), (1, 1, None, 5)], columns=[*"WXYn"])
+    graph, variables = "{W X} -> {Y R_Y}", dict.fromkeys("WXY", 2)
+    fit = Model(graph, variables).fit(data, "E[Y]", method="ipw", counts="n", bootstrap=20)
+    assert not fit.assumptions
+    assert any("assume that the log odds of R_Y are linear in W and X" in x for x in fit.notes)
+    variables["R_Y"] = "Bernoulli(1 - exp(-exp(a + b*W + c*X)))"
+    fit = Model(graph, variables).fit(data.drop(9), "E[Y]", method="ipw", counts="n")
+    assert fit.notes[-1] == "In the weights, R_Y has its declared family."
+
+
 def test_one_arm_stands_for_the_dropouts_of_the_other():
     known = [f"P(Y | T={t}, R_Y=0) = P(Y | T=0, R_Y=1)" for t in (0, 1)]
     model = Model("T -> {Y R_Y}; Y -> R_Y", {"T": 2, "Y": "continuous"}, known=known)
