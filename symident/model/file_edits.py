@@ -40,7 +40,7 @@ def changed(text: str, changes: Changes) -> str:
                 _put(document, key, value)
             elif key in document or value is not None:
                 table = document.setdefault(key, tomlkit.table())
-                _put(table, _spelled(table, rest[0], fold=False), value)
+                _put_entry(table, rest[0], value)
                 if not table and "#" not in tomlkit.dumps({key: table}):
                     del document[key]
     except TOMLKitError as error:
@@ -51,6 +51,18 @@ def changed(text: str, changes: Changes) -> str:
 
 def _spelled(keys: Iterable[str], name: str, fold: bool) -> str:
     return next((key for key in keys if (key.lower() if fold else clean(key)) == name), name)
+
+
+def _put_entry(table: MutableMapping[str, Any], name: str, value: Json) -> None:
+    """TOML reads an unquoted name such as ses.2 as a table within the table."""
+    first, _, rest = name.partition(".")
+    inner = table.get(first)
+    if rest and name not in table and isinstance(inner, MutableMapping):
+        _put_entry(inner, rest, value)
+        if not inner:
+            del table[first]
+    else:
+        _put(table, _spelled(table, name, fold=False), value)
 
 
 def _put(table: MutableMapping[str, Any], key: str, value: Json) -> None:

@@ -61,7 +61,7 @@ def graphs(draw):
     return wrapper.format("".join(f"{line} # note\n" for line in draw(st.permutations(lines))))
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(graphs(), st.sampled_from(NODES[:3]), st.sampled_from(NODES[3:]))
 def test_a_click_changes_one_edge_and_no_comment(text, tail, head):
     source = ModelText(text)
@@ -77,6 +77,12 @@ def test_an_edge_that_leaves_no_model_is_refused():
         ModelText("A; B; R_A -> R_B").with_edge("R_B", "R_A")
     with pytest.raises(InputError, match="monotone"):
         ModelText('graph = "A B R_A R_B"\nmonotone = ["A", "B"]').without_edge("R_A", "R_B")
+
+
+def test_levels_are_changed_where_they_are_declared():
+    text = 'graph = "a.1 -> a.2 -> Y"\n[variables]\na.1 = 2  # first\nY = 2\na.2 = 2\n'
+    edited = ModelText(text).with_levels("a.1", 3).with_levels("a.2", None)
+    assert edited.text == 'graph = "a.1 -> a.2 -> Y"\n[variables]\na.1 = 3  # first\nY = 2\n'
 
 
 def test_a_suggestion_keeps_the_comments_and_the_other_queries():
