@@ -118,7 +118,8 @@ export class Grid {
       element("thead", {}, element("tr", {}, ...(heads.length ? top : []))),
       element("tbody", {}, ...rows),
     );
-    table.classList.toggle("roomy", 80 + 172 * heads.length <= frame.clientWidth);
+    table.classList.add("roomy"); // Words, if they fit, and otherwise signs.
+    table.classList.toggle("roomy", table.offsetWidth <= frame.clientWidth);
     $("filter").hidden = rows.length <= MANY_ROWS;
     if ($("filter").hidden) $("filter").value = "";
     this.#filter();
@@ -200,7 +201,8 @@ export class Grid {
     const verdict = preview?.is_last ? preview.verdict : null;
     const [sign, word] = SIGNS[verdict] ?? ["", "not yet checked"];
     const isVerdict = verdict && !["invalid", "timed-out", "failed"].includes(verdict);
-    const words = isVerdict ? `${cell.isDrawn ? "drop" : "add"}: ${word}` : word;
+    const action = cell.isDrawn ? "drop" : "add";
+    const words = verdict === "invalid" ? `cannot ${action}` : `${action}: ${word}`;
     button.textContent = !verdict ? "…" : table.classList.contains("roomy") ? words : sign;
     const differs = isVerdict && ![verdict, "timed-out"].includes(this.#verdict);
     button.className = differs ? `differs ${verdict}` : "same";
