@@ -18,7 +18,7 @@ from symident.errors import InputError
 from symident.estimate.chances import predicting
 from symident.estimate.heavy_weights import Overlap
 from symident.estimate.products import Integrand, Slot, ranging
-from symident.estimate.stacked import Fitted, Stack
+from symident.estimate.stacked import Fitted, Operand, Stack
 from symident.estimate.stages import (
     Levels,
     NodeLaw,
@@ -30,7 +30,7 @@ from symident.estimate.stages import (
     event_of,
     knots,
 )
-from symident.estimate.working import WorkingFit, extrapolated
+from symident.estimate.working import WorkingFit, WorkingModel, extrapolated
 from symident.law.quadrature.designs import ORIGIN
 from symident.model.expressions import Event, Names
 from symident.model.names import listing, quoted
@@ -41,7 +41,8 @@ from symident.numerics.derivatives import Formula
 At = Mapping[Slot, float]
 """The values that some slots take in place of the rows' own."""
 
-_NO_CHANCE = 1e-3
+_NO_CHANCE, _LEAST = 1e-3, 1e-30
+_FEW_UNITS = 15
 
 
 class Chains:
@@ -52,10 +53,10 @@ class Chains:
     ) -> None:
         """`weights` gives the response weights for the law of some targets given others."""
         self.spec, self.stack, self.rows, self.weights = spec, stack, stack.rows, weights
-        self.overlaps: dict[tuple[NodeLaw, Levels], Overlap] = {}
+        self.overlaps: dict[tuple[NodeLaw, Levels] | Event, Overlap] = {}
         self.notes: list[str] = []
         self.marks, self._fit = cache(self._new_marks), cache(self._new_fit)
-        self._fit_rest = cache(self._new_fit_rest)
+        self._fit_rest, self._reference = cache(self._new_fit_rest), cache(self._new_reference)
 
     def weighted(self, plan: Plan) -> Fitted:
         """Return a plan's value by the weights of its last stage."""
@@ -92,6 +93,8 @@ class Chains:
     def _weights(self, plan: Plan) -> Iterator[tuple[Stage, Fitted]]:
         """Yield each stage's weights, scaled to the mass that the stage before hands on."""
         mass = Fitted.of(1.0)
+        if isinstance(plan, Stage) and isinstance(plan.rest, Integrand):
+            self._check_size(event_of(self.spec, plan.law, plan.law.given))
         while isinstance(plan, Stage) and plan.factors is not None and float(mass):
             law = plan.law
             weights = self._base(event_of(self.spec, law, law.given), law.weighted)
@@ -108,11 +111,20 @@ class Chains:
                 mass = self.stack.mean(weights * self.marks(event_of(self.spec, law, law.targets)))
             plan = plan.rest
 
+    def _check_size(self, event: Event) -> None:
+        """A plain mean over a few of many units has heavy weights too, though they are equal."""
+        rows, kept = self.rows, self.marks(event)
+        terms = [self.spec.term(name, levels[0]) for name, levels in event if name != ORIGIN]
+        if terms and 0 < rows.counts[kept].sum() < _FEW_UNITS:
+            used = self.marks(tuple(item for item in event if item[0] == ORIGIN))
+            chance = np.full(len(rows), rows.counts[kept].sum() / rows.counts[used].sum())
+            self.overlaps[event] = Overlap(listing(terms), rows, chance, used, kept, False)
+
     def _check_overlap(self, by: NodeLaw, levels: Levels) -> None:
         """Record how rare an event that is divided by can be, and refuse if it is impossible."""
         if (by, levels) in self.overlaps:
             return
-        spec, rows, fits = self.spec, self.rows, [self._fit(by, hit) for hit in by.regressions]
+        spec, rows, fits = self.spec, self.rows, [self._fit(by, hit) for hit in self._hits(by)]
         pooled = tuple(
             (name, (int(k),)) for name, k in by.regressions[min(by.regressions)].at.items()
         )
@@ -122,13 +134,13 @@ class Chains:
             subject = f"a place in sample {listing(spec.designs[k].name for k in levels)}"
         else:
             subject = spec.term(by.column, levels[0])
+        if not (kept & used).any():
+            raise InputError(f"No row has {subject} where the formula needs it.")
         for fit in fits:
-            if (lost := fit.separated & used & (chance < _NO_CHANCE)).any():
+            if fit.model.causes and (lost := fit.separated & used & (chance < _NO_CHANCE)).any():
                 raise InputError(
                     f"Separation: {predicting(fit)} with certainty that {subject} does not occur, "
                     f"in {name_rows(np.sort(rows.numbers[lost]))}. No unit can stand for those."
-                    if (kept & used).any()
-                    else f"No row has {subject} where the formula needs it."
                 )
         is_response = by.column in spec.indicators
         subject = quoted(by.column) if is_response else subject
@@ -197,12 +209,14 @@ class Chains:
         self, by: NodeLaw, levels: Levels, where: Bools, given: Mapping[str, float]
     ) -> Fitted:
         means = {}
-        for hit, each in by.regressions.items():
+        for hit in self._hits(by):
             if hit == levels or by.is_multinomial or levels not in by.regressions:
+                each = by.regressions[hit]
                 at = {name: x for name, x in given.items() if name in each.model.causes}
                 means[hit] = self._fit(by, hit).mean(where, {**at, **each.at})
         if by.is_multinomial:
-            odds = {hit: mean / (1 - mean) for hit, mean in means.items()}
+            self._refuse_lost_reference(by)
+            odds = {hit: mean / (1 - mean + _LEAST) for hit, mean in means.items()}
             return (odds.get(levels, 1.0) / sum(odds.values(), Fitted.of(1.0))).where(where)
         return (
             means[levels]
@@ -210,25 +224,63 @@ class Chains:
             else (1 - sum(means.values(), Fitted.of(0.0))).where(where)
         )
 
+    def _hits(self, by: NodeLaw) -> list[Levels]:
+        """Return the levels that each have a fit."""
+        reference = self._reference(by) if by.is_multinomial else None
+        return [hit for hit in by.regressions if hit != reference]
+
+    def _new_reference(self, by: NodeLaw) -> Levels:
+        def count(hit: Levels) -> float:
+            return float(
+                self.rows.counts @ self.marks((*by.regressions[hit].among, (by.column, hit)))
+            )
+
+        return max(by.regressions, key=count)
+
+    def _refuse_lost_reference(self, by: NodeLaw) -> None:
+        """Where the reference never occurs, the odds against it do not compare two other levels."""
+        spec, reference = self.spec, self._reference(by)
+        fits = (self._fit(by, hit) for hit in self._hits(by))
+        lost = [
+            fit for fit in fits if (fit.separated & ~self.marks(((by.column, reference),))).any()
+        ]
+        if lost[1:]:
+            raise InputError(
+                f"Separation: {predicting(lost[0])} with certainty where "
+                f"{spec.term(by.column, reference[0])} does not occur, so its other levels cannot "
+                "be compared there. Merge some levels, or declare a family."
+            )
+
     def _new_fit(self, by: NodeLaw, hit: Levels) -> WorkingFit:
         each = by.regressions[hit]
         outcome = self.marks(((by.column, hit),)) if hit else self.rows.values[by.column]
-        return self._noted(
-            each, each.model.fit(self.stack, outcome, self._base(each.among, each.weighted))
-        )
+        pair = ((by.column, self._reference(by) + hit),) if by.is_multinomial else ()
+        is_level = hit and by.column != ORIGIN
+        subject = self.spec.term(by.column, hit[0]) if is_level else each.model.subject
+        return self._fitted(each, subject, outcome, self._base(each.among + pair, each.weighted))
 
     def _new_fit_rest(
         self, stage: Stage, by: Regression, at: tuple[tuple[Slot, float], ...]
     ) -> WorkingFit:
         base = self._base(by.among, by.weighted)
         outcome = self._outcome(stage, base.value != 0, dict(at))
-        return self._noted(by, by.model.fit(self.stack, outcome, base))
+        return self._fitted(by, by.model.subject, outcome, base)
 
-    def _noted(self, by: Regression, fit: WorkingFit) -> WorkingFit:
+    def _fitted(self, by: Regression, subject: str, outcome: Operand, base: Fitted) -> WorkingFit:
+        model, used = by.model, base.value != 0
+        if model.link in ("expit", "Phi") and not model.is_saturated and used.any():
+            seen = Fitted.of(outcome).value[used]
+            if not seen.any() or (seen == 1).all():  # A search would only come near that chance.
+                model = WorkingModel(self.spec, subject, ())
+                self.notes.append(
+                    f"The chance of {subject} is {seen[0]:g} in all the rows that it is fitted "
+                    "to. The intervals take that as known."
+                )
+        fit = model.fit(self.stack, outcome, base)
         self.notes += extrapolated(self.spec, self.rows, by.at, fit.used)
-        if fit.separated.any() and not by.model.is_saturated:
+        if fit.separated.any() and not model.is_saturated:
             self.notes.append(
-                f"Separation: {predicting(fit)} {by.model.subject} with certainty, in "
+                f"Separation: {predicting(fit)} {model.subject} with certainty, in "
                 f"{name_rows(np.sort(self.rows.numbers[fit.separated]))}. The intervals take "
                 "that as known."
             )

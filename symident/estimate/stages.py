@@ -49,7 +49,7 @@ class NodeLaw:
     column: str
     regressions: Mapping[Levels, Regression]
     is_multinomial: bool = False
-    """Whether each regression is of one level against the first."""
+    """Whether each level is regressed against the commonest one alone."""
 
     @property
     def is_declared(self) -> bool:
@@ -129,7 +129,7 @@ def size(plan: Plan) -> int:
         return 1
     if plan.law.targets[0].value is not None:
         return size(plan.rest)
-    return size(plan.rest) * max(2, len(plan.model.regressions) + plan.model.is_multinomial)
+    return size(plan.rest) * max(2, len(plan.model.regressions))
 
 
 def is_linear(plan: Plan, slot: Slot) -> bool:

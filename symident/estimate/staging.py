@@ -329,13 +329,9 @@ class Planner:
             if all(model.is_declared for model in models.values()):
                 fits = {x: Regression(models[x], rows, weighted, at | pooled) for x in hits}
                 return NodeLaw(name, fits)
-        is_multinomial = count > 2 and not self._has_cells(causes)
-        fits = {}
-        for hit in hits[is_multinomial:]:
-            model = self._model(quoted(name), causes, "expit" if hit else "identity")
-            rows = (*among, (name, (0, *hit))) if is_multinomial else among
-            fits[hit] = Regression(model, rows, weighted, at)
-        return NodeLaw(name, fits, is_multinomial)
+        model = self._model(quoted(name), causes, "expit" if count else "identity")
+        fits = dict.fromkeys(hits, Regression(model, among, weighted, at))
+        return NodeLaw(name, fits, count > 2 and not model.is_saturated)
 
     def _new_membership(self, samples: Levels, causes: Names, among: Event) -> NodeLaw:
         names = listing(self.spec.designs[k].name for k in samples)

@@ -194,6 +194,18 @@ def test_a_treatment_with_three_levels_has_a_multinomial_chance():
     assert fit[query].estimate == pytest.approx(mean(laws, A=2))
 
 
+def test_the_first_of_three_levels_need_not_occur():
+    laws = {
+        "C": spread,
+        "A": lambda d: [(1, expit(-d.C)), (2, expit(d.C))],
+        "Y": lambda d: [(1, expit(-d.A - d.C)), (2, expit(d.A + d.C))],
+    }
+    query = "E[Y | do(A=2)]"
+    for method in ("ipw", "aipw"):
+        fit = fitted("C -> {A Y}; A -> Y", laws, query, method, {"A": 3, "Y": 3})
+        assert fit[query].estimate == pytest.approx(mean(laws, A=2))
+
+
 @pytest.mark.parametrize(("w", "r"), [(0, 1), (0.4, 0)])
 def test_a_trial_is_transported_if_either_side_is_right(w, r):
     laws = {
@@ -275,3 +287,12 @@ def test_poor_overlap_of_a_treatment_is_reported_and_none_is_refused():
     assert any(note.startswith("Poor overlap for A=") for note in notes)
     with pytest.raises(InputError, match=r"Separation: column C predicts .* A=1 does not occur"):
         CONFOUNDED.fit(sample(1e9), ATE)
+
+
+def test_an_arm_with_no_spread_gives_no_interval():
+    data = sample(0.2)
+    alone = data.assign(A=(data.index == 0) * 1)
+    assert Model("A -> Y").fit(alone[["A", "Y"]], ATE)[ATE].se is None
+    ratio = "P(Y=1 | do(A=1)) / P(Y=1 | do(A=0))"
+    fit = Model("C -> {A Y}; A -> Y").fit(data.assign(Y=(data.Y > 1) * (1 - data.A)), ratio)
+    assert (fit[ratio].estimate, fit[ratio].se) == (0, None)
