@@ -146,10 +146,8 @@ class Effects(Route):
             raise UnjustifiedError(f"the formula for {self.asked.query.text} is no adjustment")
         if not self._is_augmented:
             law = _unweighted(plans[0])[0].law
-            raise UnjustifiedError(
-                f"no weights lead to the law of {listing(map(quoted, nodes(law.targets)))} given "
-                f"{listing(map(quoted, nodes(law.given)))}, which needs a regression"
-            )
+            text = probability(*(map(quoted, nodes(x)) for x in (law.targets, law.given)))
+            raise UnjustifiedError(f"no weights lead to {text}, which needs a regression")
         return plans[0]
 
     def _plan(self, leaf: Prob | Causal | Mediated, way: str) -> Plan:
@@ -244,7 +242,7 @@ class Effects(Route):
 
     def _idle_families(self) -> list[str]:
         """Return the nodes with a family whose law is needed, and is found some other way."""
-        needed, used = set[str](), set[str]()
+        needed, used = set(self.spec.selectors), set[str]()
         for stage in (stage for plan in self.plans.values() for stage in stages_of(plan)):
             models = [by for by, _ in stage.factors or ()]
             needed.update(nodes(stage.law.targets), (by.column for by in models))

@@ -1,6 +1,6 @@
 """The stages in which a formula is estimated: a law, its working model and its weights."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import sympy
@@ -31,15 +31,26 @@ class Regression:
     among: Event
     weighted: tuple[Names, Names] | None
     at: Mapping[str, float]
+    idle: Collection[str] = ()
+    """The conditions of those rows that, by the graph, leave the regression as it is."""
 
     @property
     def clause(self) -> str:
-        spec = self.model.spec
-        within = [name for name, _ in self.among if name in spec.variables]
-        unnamed = (*self.model.causes, self.model.subject, *spec.selectors)
-        within = [name for name in within if name not in unnamed]
-        is_split = within and not self.model.is_declared
-        return self.model.description + (f" (by {listing(map(quoted, within))})" * bool(is_split))
+        """The model's description, and the rows that it must hold in."""
+        model, spec, among = self.model, self.model.spec, dict(self.among)
+        if model.is_declared:
+            return model.description
+        unnamed = (*model.causes, *spec.selectors)
+        split = [quoted(name) for name in among if name in spec.variables and name not in unnamed]
+        gates = [name for name in among if name in spec.indicators and name not in self.idle]
+        samples = [spec.designs[k].name for k in among.get(ORIGIN, ())]
+        parts = {
+            "by": split,
+            "where": [spec.term(name, among[name][0]) for name in gates],
+            "in samples" if samples[1:] else "in sample": samples,
+        }
+        rows = ", ".join(f"{word} {listing(names)}" for word, names in parts.items() if names)
+        return f"{model.description} ({rows})" if rows else model.description
 
 
 @dataclass(frozen=True, eq=False)

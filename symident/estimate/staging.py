@@ -238,14 +238,30 @@ class Planner:
             rows = tuple(sorted((among | {ORIGIN: either}).items()))
             yield self._membership(hit, causes, rows), law.samples
         among |= {ORIGIN: law.samples} if spec.samples else {}
-        is_population = not spec.samples and not (law.weighted and law.weighted[1])
         for name in self._ordered([name for name in event if name not in among], law):
             selected = (spec.selection(spec.designs[k]) for k in law.samples)
             if not all(name in selection for selection in selected):
-                rows = tuple(sorted(among.items()))
-                do = () if is_population else None
+                rows, do = self._in_graph(law, name, causes, among)
                 yield self._node_law(name, causes, rows, law.weighted, (), do), event[name]
             among[name] = event[name]
+
+    def _in_graph(
+        self, law: Law, name: str, causes: Names, among: Mapping[str, Levels]
+    ) -> tuple[Event, Names | None]:
+        """Return some rows of a law, and the actions under which a node has the graph's law there.
+
+        Those are None if there are none, as for a treatment that an experiment assigns.
+        """
+        spec, rows = self.spec, tuple(sorted(among.items()))
+        if not spec.samples:
+            return rows, None if law.weighted and law.weighted[1] else ()
+        first, *others = (spec.designs[k] for k in law.samples)
+        chosen = spec.selection(first)
+        is_alike = all((x.given, x.do) == (first.given, first.do) for x in others)
+        is_known = {*first.do} <= {*causes, *among} and {*chosen} <= {*spec.selectors}
+        if law.weighted or not is_alike or not is_known:
+            return rows, None
+        return tuple(sorted({*rows, *((n, (k,)) for n, k in chosen.items())})), first.do
 
     def _ordered(self, names: Mapping[str, float] | list[str], law: Law) -> list[str]:
         """Put causes first, and an indicator before what it hides."""
@@ -292,7 +308,9 @@ class Planner:
             subject = write(rest.function)
         link: Link = "expit" if is_chance(rest) else "identity"
         model = self._model(subject, causes, link)
-        return Regression(model, event_of(spec, law, law.given), law.weighted, at)
+        mattering = self._conditions.mattering(nodes(law.targets), nodes(law.given), law.do)
+        idle = set(nodes(law.given)) - mattering
+        return Regression(model, event_of(spec, law, law.given), law.weighted, at, idle)
 
     def _causes(self, law: Law) -> tuple[Names, dict[str, float]]:
         """Return a law's regressors, and the values of those that are held but have no levels."""
@@ -311,10 +329,11 @@ class Planner:
         """`do` is None if the rows' law of the node is not one of the graph's."""
         spec, node = self.spec, self.spec.nodes[name]
         levels = {other: k[0] for other, k in among if other != ORIGIN}
-        is_kernel = False
+        is_kernel, idle = False, set[str]()
         if do is not None:
             mattering = self._conditions.mattering((name,), [*causes, *levels], do)
             causes = tuple(cause for cause in causes if cause in mattering)
+            idle = set(levels) - mattering
             is_kernel = mattering == set(node.parents) and name in spec.distributions
         at = {cause: x for cause, x in settings if cause in causes}
         count = len(node.levels)
@@ -330,7 +349,7 @@ class Planner:
                 fits = {x: Regression(models[x], rows, weighted, at | pooled) for x in hits}
                 return NodeLaw(name, fits)
         model = self._model(quoted(name), causes, "expit" if count else "identity")
-        fits = dict.fromkeys(hits, Regression(model, among, weighted, at))
+        fits = dict.fromkeys(hits, Regression(model, among, weighted, at, idle))
         return NodeLaw(name, fits, count > 2 and not model.is_saturated)
 
     def _new_membership(self, samples: Levels, causes: Names, among: Event) -> NodeLaw:

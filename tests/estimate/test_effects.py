@@ -161,6 +161,34 @@ def test_the_default_names_both_sides_and_a_family_replaces_a_working_model():
     assert any("family of Y plays no part" in note for note in fit.notes)
 
 
+def test_a_clause_names_the_rows_that_it_must_hold_in():
+    _, laws, query, _ = back_door(0, 0)
+    del laws["R_Y"]
+    laws["R_A"] = coin(lambda d: 1 + d.C - d.A)
+    assert fitted("C -> {A Y R_A}; A -> {Y R_A}", laws, query).assumptions == (
+        "either the log odds of R_A are linear in C, and the log odds of A are linear in C "
+        "(where R_A=1); or else the mean of Y is linear in C (by A)",
+    )
+
+
+def test_a_family_replaces_a_chance_within_a_sample():
+    _, laws, query, truth = back_door(0.4, 1)
+    units = population(laws).drop(columns="R_Y")
+    study = units.assign(n=units.n * np.exp(-0.5 * units.C), sample="study")
+    survey = population({"C": spread}).assign(sample="survey")
+    samples = [
+        {"name": "study", "sees": ["C", "A", "Y"], "given": "S=1"},
+        {"name": "survey", "sees": ["C"]},
+    ]
+    variables = {"C": "continuous", "Y": "continuous", "S": "Bernoulli(~ C)"}
+    variables["A"] = "Bernoulli(expit(a + b*C + c*C^2))"
+    model = Model("C -> {A Y S}; A -> Y", variables, samples=samples)
+    fit = model.fit(pd.concat([study, survey]), query, method="aipw", counts="n")
+    assert fit[query].estimate == pytest.approx(truth)
+    assert fit.assumptions[0].endswith("linear in C (by A, in sample study)")
+    assert "The family of S plays no part in this." in fit.notes
+
+
 def test_independent_covariates_need_no_model_of_their_own():
     laws = {"B": spread, "C": spread, "A": coin(lambda d: d.B - d.C), "Y": around(lambda d: d.A)}
     assert fitted("{B C} -> {A Y}; A -> Y", laws, ATE).assumptions == (
