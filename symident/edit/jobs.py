@@ -19,7 +19,7 @@ from symident.errors import InputError, LimitError, SymidentError
 Send = Callable[..., None]
 """Sends its keywords to the page. It raises once the page has dropped the job."""
 
-_GLANCE_SECONDS = (0.5, 5.0)
+_GLANCE_SECONDS = (0.5, 4.0, 20.0)
 _PREVIEW_SECONDS = (3.0, 20.0)
 _SECONDS_BETWEEN_STAGES = 0.5
 
