@@ -10,6 +10,7 @@ from symident.certificates.arguments import ByKnownTilts
 from symident.checker.findings import Basis, Grade, OneValue, WrongError
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model import predictors
 from symident.model.constructs import Construct, understands
 from symident.model.functions import symbol
 from symident.model.question import Question
@@ -50,10 +51,6 @@ def _require_known_odds_ratio(question: Question, name: str) -> None:
     other = law.logits[0].xreplace({symbol(x): sympy.Dummy(real=True) for x in hidden})
     log_ratio = rewrite.expand_mul(law.logits[0] - other)
     unknown = {x.name for x in log_ratio.free_symbols}.intersection(spec.parameters)
-    for statement in question.statements.values():
-        for _, cell in statement.cells:
-            match [term for term in ex.collected(cell) if not isinstance(term, Fraction)]:
-                case [ex.Parameter(given)]:
-                    unknown.discard(given)
+    unknown -= predictors.known_parameters(question)
     if unknown or log_ratio.has(AppliedUndef):
         raise UnsettledError(f"the odds ratio of {name} was not shown to be known.")

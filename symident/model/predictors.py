@@ -286,7 +286,8 @@ def known_means(question: Question) -> dict[str, KnownMean]:
     for label, cell in (pair for each in statements for pair in each.cells):
         match _means(cell):
             case [(function, event)]:
-                constant = sympy.Rational(ex.collected(cell).get(Fraction(1), 0))
+                terms = ex.collected(cell).items()
+                constant = as_sympy(ex.sum_of({x: k for x, k in terms if _is_number(x)}))
                 given = nodes_of(question.spec, event)
                 known[label] = KnownMean(function * event, given, (function + constant) * event)
     return known
@@ -305,7 +306,11 @@ def known_laws(question: Question) -> dict[str, tuple[frozenset[str], frozenset[
 
 
 def _unknown_terms(cell: ex.Expr) -> dict[ex.Expr, Fraction]:
-    return {term: x for term, x in ex.collected(cell).items() if not isinstance(term, Fraction)}
+    return {term: x for term, x in ex.collected(cell).items() if not _is_number(term)}
+
+
+def _is_number(term: ex.Expr) -> bool:
+    return all(isinstance(leaf, Fraction) for leaf in ex.leaves(term))
 
 
 def _means(cell: ex.Expr) -> tuple[tuple[sympy.Expr, sympy.Expr], ...]:
