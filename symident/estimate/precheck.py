@@ -122,8 +122,19 @@ class Precheck:
             self._results[query] = shared
         if query not in self._results:
             slow = any(result.timed_out for result in self._results.values())
-            self._results[query] = _check(self.question, query, self._seconds / (10 if slow else 1))
+            seconds = self._seconds / (10 if slow else 1)
+            found = _check(self.question, query, seconds)
+            if found.verdict == Verdict.UNDECIDED and not found.timed_out:
+                found = self._with_any_law(query, seconds) or found
+            self._results[query] = found
         return self._results[query]
+
+    def _with_any_law(self, query: Query, seconds: float) -> Result | None:
+        """Return a verdict with no exceptions, where a law that is set to numbers may be any."""
+        if self.question.using or not (larger := weighting_known.unvalued(self.spec)):
+            return None
+        found = result(larger, resolve(larger, query), seconds)
+        return found if found.verdict == Verdict.IDENTIFIED and not found.conditions else None
 
     def _at_every_value(self, query: Query) -> Result | None:
         """Return one verdict for a whole grid, if it has no exceptions.
