@@ -72,15 +72,13 @@ class Bridged(Route):
             values = Formula(function, {}).value(np.empty(0), rows.values)
             centre, scale = float(values.mean()), float(values.std()) or 1.0
             outcome = treated * (values - centre) / scale
-            shares, (design,) = rows.shares * treated, bound.designs
             system = gmm.System(
                 f"the bridge at {where}",
                 lambda block: [Equations(lines, bound.odds(block, treated) - outcome)],
-                bound.start,
-                (design * shares) @ design.T / shares.sum(),
+                *bound.start_among(treated),
                 is_convex=False,
             )
-            return stack.mean(gmm.solve(stack, system).predict(design)) * scale + centre
+            return stack.mean(gmm.solve(stack, system).predict(bound.designs[0])) * scale + centre
 
         numbers = {label: evaluate(expr, mean) for label, expr in self.numbers.items()}
         return Answer(numbers, errors="sandwich, with every fitted model")

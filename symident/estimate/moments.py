@@ -5,6 +5,7 @@ derivation says for which u the right side is to hand: those of a shadow variabl
 or of another sample. The law of the variables is never modelled.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -51,11 +52,17 @@ class MomentWeighting(Weighting):
         """With no `argument`, the result's steps are read."""
         self.argument, self.means = argument, predictors.known_means(question)
         self.solvers: dict[str, Solver] = {}
+        self._holders: dict[str, list[str]] = defaultdict(list)
         self._chances: dict[str, Solver] = {}
         self._margins: dict[odds.Margin, Recipe] = {}
         super().__init__(question.spec, result)
         if unused := self._unused(question):
             self.notes.append(f"The equations make no use of {listing(unused)}.")
+        self.notes += [
+            f"The equations fit {parameter} apart for {listing(names)}, and report the first."
+            for parameter, holders in self._holders.items()
+            if len(names := [*dict.fromkeys(holders)]) > 1
+        ]
 
     def law(self, targets: Sequence[str], given: Sequence[str] = (), at: Pins = ()) -> Recipe:
         if not self.spec.samples:
@@ -75,6 +82,7 @@ class MomentWeighting(Weighting):
             text
             for text, each in question.statements.items()
             if each.binds_numbers and used.isdisjoint([text, *dict(each.cells)])
+            if each.expressions  # One that only names a value has been put into the others.
             if not (each.is_equation and each.names and settled >= each.names)
             if not self.spec.selectors or not set(self.spec.selectors).issuperset(each.nodes)
         ]
@@ -116,16 +124,16 @@ class MomentWeighting(Weighting):
             seen, equations = sides(weights, bound)
             if not seen.any():
                 raise InputError(f"No row has all that the equations for {name} need seen.")
-            shares = weights.stack.rows.shares * seen
-            metric = np.mean([(x * shares) @ x.T for x in bound.designs], axis=0) / shares.sum()
-            system = gmm.System(name, equations, bound.start, metric, is_convex)
+            system = gmm.System(name, equations, *bound.start_among(seen), is_convex)
             if not all(map(self.spec.level_count, model.causes)):
                 system = system._replace(weights=lambda x: bound.odds(x, seen, -1).value + seen)
             block = gmm.solve(weights.stack, system)
             weights.record(model, model.out_of_range(block.coefficients))
             return bound, block
 
-        self.solvers |= dict.fromkeys({*model.parameters}.difference(self.solvers), solve)
+        for parameter in model.parameters:
+            self.solvers.setdefault(parameter, solve)
+            self._holders[parameter].append(name)
         return solve
 
     def _calibration(

@@ -156,12 +156,26 @@ class SelectionOn:
             )
         self._terms = np.concatenate(parts, axis=1)
         is_linear = all(each.is_linear for each in model.formulas)
-        self.start = np.zeros(len(self.uses))
+        self._start = np.zeros(len(self.uses))
         if not is_linear:  # At 0, a product of parameters has no slope.
-            self.start[: len(model.parameters)] = np.linspace(0.1, 0.2, len(model.parameters))
-        self.designs = [self._design(k, self.start) for k in range(len(model.formulas))]
+            self._start[: len(model.parameters)] = np.linspace(0.1, 0.2, len(model.parameters))
+        self.designs = [self._design(k, self._start) for k in range(len(model.formulas))]
         self._is_linear = is_linear
-        self._offsets = [each.at(self.start).value for each in self._formulas]
+        self._offsets = [each.at(self._start).value for each in self._formulas]
+
+    def start_among(self, seen: Bools) -> tuple[Floats, Floats]:
+        """Return the `start` and the `gradients` of a `gmm.System` on the units that are seen.
+
+        The start takes up what it can of the known terms, which may be far from 0.
+        """
+        shares = self.rows.shares[seen]
+        roots = np.sqrt(shares / shares.sum() / len(self.designs))
+        gradients = np.hstack([each[:, seen] * roots for each in self.designs])
+        if not self._is_linear:
+            return self._start, gradients
+        offsets = np.hstack([np.broadcast_to(x, len(seen))[seen] * roots for x in self._offsets])
+        axes = whitening(gradients @ gradients.T)
+        return -axes.T @ axes @ (gradients @ np.nan_to_num(offsets)), gradients
 
     def odds(self, block: Block, where: Bools, k: int = 0) -> Fitted:
         """Return the odds against being seen in some rows, and 0 in the others."""

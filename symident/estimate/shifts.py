@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.errors import InputError, UnjustifiedError, UnsettledError
+from symident.estimate.gmm import FEW
 from symident.estimate.route import Answer, Asked, Route, evaluate
 from symident.estimate.stacked import Fitted, Operand, Stack
 from symident.estimate.working import Link, WorkingFit, WorkingModel
@@ -21,6 +22,7 @@ from symident.model.expressions import Expr, Names
 from symident.model.means import Mean, Means, Unknown
 from symident.model.names import listing
 from symident.model.queries import assignments
+from symident.model.query_reader import statements
 from symident.model.question import Question
 from symident.model.symbolic import as_sympy
 from symident.numerics.arrays import Bools, Floats
@@ -58,6 +60,7 @@ class Shifted(Route):
                     given = self.spec.ordered([*dict(mean.levels), *mean.each])
                     self._shifts[mean.of, given].append(Shift(mean, gap))
         self.plans: dict[Mean, list[Shift]] = {}
+        self._used: set[Expr] = set()
         for _, expr in self.means.asked:
             for unknown in self.means.unknowns(expr):
                 self._plan(unknown)
@@ -77,9 +80,19 @@ class Shifted(Route):
         def regression(mean: Mean) -> WorkingFit:
             return self.models[mean].fit(stack, *values(mean))
 
+        def prediction(mean: Mean, where: Bools) -> Fitted:
+            fit = regression(mean)
+            seen, filled_in = rows.counts[values(mean)[1]].sum(), rows.counts[where].sum()
+            if seen < min(len(fit.block.coefficients) + FEW, filled_in):
+                raise InputError(
+                    f"Too few units show {fit.model.subject}: {seen:g} cannot stand for "
+                    f"{filled_in:,g}, and give a standard error too."
+                )
+            return fit.mean(where)
+
         def filled(shift: Shift, where: Bools) -> Fitted:
             means = (x for x in self.means.unknowns(shift.gap) if isinstance(x, Mean))
-            others = {x: regression(x).mean(where) for x in means if x != shift.mean}
+            others = {x: prediction(x, where) for x in means if x != shift.mean}
             found = self._solved(shift.gap, shift.mean, others).where(where)
             if (
                 self.means.functions[shift.mean.of].is_event
@@ -106,9 +119,20 @@ class Shifted(Route):
 
         pairs = zip(self.numbers, self.means.asked, strict=True)
         numbers = {label: evaluate(expr, average) for label, (_, expr) in pairs}
-        unused = ["This method makes no use of families."] if self.spec.distributions else []
+        unused = self._unused()
+        notes = [f"This method makes no use of {listing(unused)}."] if unused else []
         errors = "sandwich, with every fitted model"
-        return Answer(numbers, [*impossible, *unused], converged=not impossible, errors=errors)
+        return Answer(numbers, [*impossible, *notes], converged=not impossible, errors=errors)
+
+    def _unused(self) -> list[str]:
+        equations = [
+            label
+            for label, (gap, is_equation) in self.means.relations.items()
+            if is_equation and gap not in self._used
+            if not self.known.keys() >= {*self.means.unknowns(gap)}
+        ]
+        bounds = [text for text, each in statements(self.spec).items() if each.inequalities]
+        return [*["families"] * bool(self.spec.distributions), *equations, *bounds]
 
     def _solved(
         self, gap: Expr, unknown: Unknown, means: Mapping[Mean, Fitted] | None = None
@@ -150,6 +174,7 @@ class Shifted(Route):
             found = [listed.get(frozenset(x.items())) for x in needed if gates.items() - x.items()]
             if all(found):
                 self.plans[mean] = [*filter(None, found)]
+                self._used.update(shift.gap for shift in shifts)
                 for shift in self.plans[mean]:
                     self._model(shift)
                 return

@@ -228,3 +228,45 @@ def test_a_shift_given_a_covariate_is_a_regression_plus_the_shift():
     jackknife = np.std([mean(*np.delete(table, k, 1)) for k in range(200)]) * math.sqrt(199)
     assert found.estimate == pytest.approx(mean(*table))
     assert found.se == pytest.approx(jackknife, 0.02)
+
+
+@pytest.mark.parametrize("origin", [100, -100])
+def test_a_known_tilt_does_not_depend_on_the_origin(origin):
+    model, data = Model("Y -> R_Y", LOGISTIC, known=["b = log(2)"]), shadowed()[["Y"]]
+    near, far = (model.fit(each, "E[Y]") for each in (data, data + origin))
+    assert far["E[Y]"].estimate == pytest.approx(near["E[Y]"].estimate + origin)
+    assert "Undecided" not in str(far)
+
+
+def test_a_square_that_is_nearly_a_line_is_not_dropped():
+    variables = OPEN | {"R_Y": "Bernoulli(expit(a + b*X + c*X^2 + Y/2))"}
+    data = shadowed().eval("X = 2000 + Z")[["X", "Y"]]
+    with pytest.raises(InputError, match="too nearly collinear"):
+        Model("X -> Y; {X Y} -> R_Y", variables).fit(data, "E[Y]", method="gmm")
+
+
+def test_a_known_mean_may_be_scaled_and_named():
+    data, ranges = shadowed()[["Y"]], {"m": "(-inf, inf)"}
+    plain = Model("Y -> R_Y", LOGISTIC, known=["E[Y] = 0"]).fit(data, "b")
+    known = ["m = 2*E[Y] + 3", "m = 3"]
+    named = Model("Y -> R_Y", LOGISTIC, known=known, parameters=ranges).fit(data, "b")
+    assert named["b"].estimate == pytest.approx(plain["b"].estimate)
+    assert named.notes == plain.notes
+
+
+def test_a_law_that_is_set_to_numbers_has_the_verdict_of_any_law():
+    indicators = {"R": {"of": ["X", "Y"], "seen": 1}}
+    variables = {"X": "continuous", "Y": 2}
+    model = Model("X -> Y -> R", variables, indicators=indicators, known=["P(Y=1) = 0.2"])
+    fit = model.fit({"X": [0, 1, 2, 4, None], "Y": [0, 0, 1, 1, None]}, "E[X]")
+    assert fit["E[X]"].estimate == pytest.approx(1)
+    assert "Undecided" not in str(fit)
+
+
+def test_a_shift_names_what_it_leaves_out_and_needs_units_to_spare():
+    known = ["E[Y | X, R_Y=0] = E[Y | X, R_Y=1] + 2", "E[Y] < 0"]
+    model = Model("X -> Y; {X Y} -> R_Y", OPEN, known=known)
+    data = shadowed().rename(columns={"Z": "X"})
+    assert "This method makes no use of E[Y] < 0." in model.fit(data, "E[Y]").notes
+    with pytest.raises(InputError, match="Too few units show Y"):
+        model.fit({"X": range(20), "Y": [1, 2] + [None] * 18}, "E[Y]")
