@@ -28,6 +28,7 @@ FEW = 5
 _RANK = 1e-10
 _ROUNDING = 1e-12
 _FLAT = 1e-7
+_TRACE = 1e-3
 _STEPS = 60
 _LEAPS = (-3.0, -1.0, 1.0, 3.0)
 _FRAIL = 4.0
@@ -243,24 +244,30 @@ class _Search:
         return [x for x in others if self.misfit(x, efficient) < least + _RIVAL]
 
     def strength(self, point: Floats) -> float:
+        """Try each principal direction, since a small stratum may be the weakest, and then turn."""
         block = Block(self.coefficients(point))
         groups, slopes = self.system.equations(block), self.at(point)[1]
-        scaled, least = self.plain @ slopes, np.inf
-        for _ in range(3):
-            _, sizes, directions = np.linalg.svd(scaled, full_matrices=False)
-            directions = directions[sizes > 1e-7 * sizes.max(initial=0)]
-            if not len(directions):
-                return 0.0
-            move = self.axes @ directions[-1]
+
+        def along(directions: Floats, k: int) -> tuple[float, Floats]:
+            # A trace of the others gives a variance to the equations of every stratum.
+            move = self.axes @ (directions[k] + _TRACE * directions.sum(axis=0))
             terms = np.vstack([each.instruments * _along(each, block, move) for each in groups])
             scaled = whitening(self._spread(terms)) @ slopes
-            if len(scaled) < len(point):
-                return 0.0 if np.isinf(least) else least
+            if len(scaled) < len(directions):
+                return 0.0, scaled
             # The other directions are free to take up what they can of this one.
-            others = scaled @ directions[:-1].T
-            left = scaled @ directions[-1]
+            others, left = scaled @ np.delete(directions, k, axis=0).T, scaled @ directions[k]
             left = left - others @ np.linalg.lstsq(others, left, rcond=None)[0]
-            least = min(least, float(left @ left) / (len(scaled) - len(point) + 1) ** 0.5)
+            return float(left @ left) / (len(scaled) - len(directions) + 1) ** 0.5, scaled
+
+        directions = _principal(self.plain @ slopes)
+        tried = (along(directions, k) for k in range(len(directions)))
+        least, scaled = min(tried, key=lambda pair: pair[0], default=(0.0, slopes))
+        for _ in range(2 if least else 0):
+            found, scaled = along(_principal(scaled), -1)
+            if not found:
+                break
+            least = min(least, found)
         return least
 
     def tail(self, point: Floats) -> float:
@@ -318,6 +325,12 @@ def _distinct(points: Sequence[Floats]) -> list[Floats]:
         if all(np.linalg.norm(point - other) > 0.05 for other in kept):
             kept.append(point)
     return kept
+
+
+def _principal(slopes: Floats) -> Floats:
+    """Return the directions in which some equations move, from the most to the least."""
+    _, sizes, directions = np.linalg.svd(slopes, full_matrices=False)
+    return np.asarray(directions[sizes > _FLAT * sizes.max(initial=0)])
 
 
 def _along(equations: Equations, block: Block, move: Floats) -> Floats:

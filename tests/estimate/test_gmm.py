@@ -270,3 +270,13 @@ def test_a_shift_names_what_it_leaves_out_and_needs_units_to_spare():
     assert "This method makes no use of E[Y] < 0." in model.fit(data, "E[Y]").notes
     with pytest.raises(InputError, match="Too few units show Y"):
         model.fit({"X": range(20), "Y": [1, 2] + [None] * 18}, "E[Y]")
+
+
+def test_a_strong_shadow_in_each_stratum_has_the_interval_of_the_likelihood():
+    model = Model("{X Z} -> Y; {X Y} -> R_Y", dict.fromkeys("XZY", 2))
+    counts = population(
+        X=lambda _: 0.5, Z=lambda _: 0.5, Y=lambda d: 0.2 + 0.1 * d.X + 0.5 * d.Z, **ADDITIVE
+    )
+    counts["n"] //= 1e5
+    ours, theirs = (model.fit(counts, "E[Y]", method=x, counts="n")["E[Y]"] for x in ("gmm", "mle"))
+    assert ours.se == pytest.approx(theirs.se, 1e-3)
