@@ -197,16 +197,18 @@ class WorkingModel:
             )
         return top
 
-    def columns(self, rows: Rows, where: Bools) -> dict[str, Floats]:
-        """Return the causes in some rows."""
+    def columns(
+        self, rows: Rows, where: Bools, at: Mapping[str, float] | None = None
+    ) -> dict[str, Floats]:
+        """Return the causes in some rows, with any that are held `at` a value."""
         names = (column for name in self.causes for column in self.spec.nodes[name].components)
-        return {name: rows.values[name][where] for name in names}
+        return {name: rows.values[name][where] for name in names} | _constants(at, int(where.sum()))
 
-    def design(self, rows: Rows, where: Bools) -> Design:
+    def design(self, rows: Rows, where: Bools, at: Mapping[str, float] | None = None) -> Design:
         """Return the design of a model that is not declared, with zeros outside some rows."""
         if self.is_saturated:
-            return self.index(np.zeros(self._cell_count), self.columns(rows, where), where)[1]
-        design = self._main_effects(rows.values)
+            return self.index(np.zeros(self._cell_count), self.columns(rows, where, at), where)[1]
+        design = self._main_effects({**rows.values, **_constants(at, len(rows))})
         design[:, ~where] = 0
         return design
 
@@ -328,26 +330,25 @@ class WorkingFit:
         chance = self.mean(where)
         return chance / (1 - chance)
 
-    def _own(self) -> tuple[Floats, Design]:
-        if not self.model.is_declared:
-            design = self.model.design(self.rows, self.used)
-            return self.block.coefficients @ design, design
-        values = self.model.columns(self.rows, self.used)
-        return self.model.index(self.block.coefficients, values, self.used)
+    def _index(self, where: Bools, at: Mapping[str, float]) -> tuple[Floats, Design]:
+        model, coefficients = self.model, self.block.coefficients
+        if model.is_declared:
+            return model.index(coefficients, model.columns(self.rows, where, at), where)
+        design = model.design(self.rows, where, at)
+        return coefficients @ design, design
 
     @cached_property
     def _own_predictor(self) -> Fitted:
-        if self.used.size > _MOST_KEPT:
-            return self.block.value(self._own()[0], lambda: self._own()[1])
-        return self.block.value(*self._own())
+        return self._new_predictor(self.used, {})
 
     def _predictor(self, where: Bools, at: Mapping[str, float]) -> Fitted:
         if not at and not (where & ~self.used).any():
             return self._own_predictor
-        values = self.model.columns(self.rows, where)
-        values |= {name: np.full(where.sum(), float(value)) for name, value in at.items()}
-        index, design = self.model.index(self.block.coefficients, values, where)
-        if len(self.open):
+        return self._new_predictor(where, at)
+
+    def _new_predictor(self, where: Bools, at: Mapping[str, float]) -> Fitted:
+        index, design = self._index(where, at)
+        if len(self.open) and (at or where is not self.used):
             lost = (np.abs(self.open @ design) > 1e-6 * (np.abs(self.open) @ abs(design))).any(0)
             if lost.any():
                 raise InputError(
@@ -355,6 +356,8 @@ class WorkingFit:
                     f"{name_rows(np.sort(self.rows.numbers[lost]))} in "
                     f"{listing(self.model.causes)}{self._held(at)}, so no unit can stand for those."
                 )
+        if where.size > _MOST_KEPT:
+            return self.block.value(index, lambda: self._index(where, at)[1])
         return self.block.value(index, design)
 
     def _held(self, at: Mapping[str, float]) -> str:
@@ -375,6 +378,10 @@ def extrapolated(spec: Spec, rows: Rows, at: Mapping[str, float], used: Bools) -
                 f"{name}={x:g} is outside the values that were used, {column.min():.4g} to "
                 f"{column.max():.4g}, so the regression is extrapolated."
             )
+
+
+def _constants(at: Mapping[str, float] | None, size: int) -> dict[str, Floats]:
+    return {name: np.full(size, float(x)) for name, x in (at or {}).items()}
 
 
 def _spread(values: Floats, where: Bools) -> Floats:
