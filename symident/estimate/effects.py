@@ -146,7 +146,7 @@ class Effects(Route):
             raise UnjustifiedError(f"the formula for {self.asked.query.text} is no adjustment")
         if not self._is_augmented:
             law = _unweighted(plans[0])[0].law
-            text = probability(*(map(quoted, nodes(x)) for x in (law.targets, law.given)))
+            text = probability(map(quoted, nodes(law.targets)), map(quoted, nodes(law.given)))
             raise UnjustifiedError(f"no weights lead to {text}, which needs a regression")
         return plans[0]
 
