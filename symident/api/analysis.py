@@ -234,6 +234,8 @@ class Analysis:
         legend = "Each is an estimate (standard error), with its 95% interval."
         if len(columns) > 1:
             legend += " The comparisons keep the graph among the variables, and may be biased here."
+        else:
+            legend += " No variable has an indicator, so there are no comparisons."
         table = Table(
             [head], rows, [Column(), *[Column("center")] * len(fits)], "", [legend], most=14
         )

@@ -101,7 +101,7 @@ def _opened(source: str) -> list[str]:
             opened += _quotient(sides, _stands_alone(atoms, place)) or [atom]
         elif fenced := re.fullmatch(r"\\left([(\[]|\\\{)(.*)\\right([)\]]|\\\})(.*)", atom, re.S):
             opened += [fenced[1], *_opened(fenced[2]), fenced[3] + fenced[4]]
-        elif words := re.fullmatch(r"\\text\{([^{}]*)\}", atom):
+        elif words := re.fullmatch(r"\\text\{((?:[^{}]|\{\}|\\[{}])*)\}", atom):
             for word in re.findall(r" *[^ ]+ *", words[1]):
                 opened += [rf"\text{{{word}}}", r"\allowbreak"]
         else:
@@ -158,6 +158,7 @@ def _cut(atoms: list[str], level: int) -> Iterator[str]:
             is_unary = atom in ("+", "-") and previous in ("", "(", "[", ",", *_SIGNS)
             ends_term = step < 0 or atom.startswith((r"\frac", r"\left", r"\text{ "))
             is_gap = ends_term or atom in _SIGNS | _PAUSES | _SPACES
+            is_gap &= not (depth and atom == "=")  # An event such as R=1 stays whole.
             may_end = atom == r"\allowbreak" or (is_gap and depth <= level and not is_unary)
             previous = atom
     for part in parts:

@@ -48,7 +48,9 @@ def variables_alone(spec: Spec) -> Spec:
     used = set(map(str, symbols)).intersection(spec.parameters)
     gone = {*spec.nodes, *spec.parameters, *spec.outside_families}.difference(kept, used)
     known = (
-        t for t, each in statements(spec).items() if gone.isdisjoint({*each.names, *each.nodes})
+        t
+        for t, each in statements(spec).items()
+        if each.restricts and gone.isdisjoint({*each.names, *each.nodes})
     )
     alone = replace(spec, nodes=nodes, distributions=laws, monotone=()).keeping(kept, known, used)
     ranges = {name: ends for name, ends in spec.intervals.items() if name in used}
@@ -151,11 +153,13 @@ def unrestricted(spec: Spec, names: Sequence[str]) -> Spec:
         for indicator in spec.indicators
         if (hidden := [name for name in spec.nodes[indicator].indicates if name in names])
     }
+    visits = [name for name in spec.monotone if name in names]
     nodes = [*map(write_name, [*names, *indicators])]
     return from_document(
         {
             "graph": "; ".join([*nodes, *map(" -> ".join, combinations(nodes, 2))]),
             "variables": {n: kind for n, kind in document["variables"].items() if n in names},
             "indicators": indicators,
+            "monotone": visits if len(visits) > 1 else [],
         }
     )
