@@ -115,10 +115,13 @@ class TermReader(EventReader):
             self._whole(integrands.nodes_in(integrand)) | _held(dict(integral.point)) | {**event},
             self._whole(integrands.nodes_in(within)) | given.levels | _held(given.values),
             tree,
+            is_chance=integrand == 1,
         )
         constant = None if integral.point else self._if_constant(integral, event, given, tree)
         if constant is not None:
             return constant
+        if outline == integrand == 1 and not integral.point:
+            return outline
         if self.is_outline or outline == 0:
             self.omits_values |= outline != 0
             return outline
@@ -177,7 +180,10 @@ class TermReader(EventReader):
                 terms.append(ex.combine("*", value, chance))
         return ex.combine("+", *([term for term in terms if term != 0] or [Fraction(0)]))
 
-    def _probability(self, event: Allowed, given: Allowed, tree: ParseTree) -> Expr:
+    def _probability(
+        self, event: Allowed, given: Allowed, tree: ParseTree, is_chance: bool = True
+    ) -> Expr:
+        """The event that outlines a mean holds every level, and so is certain to no purpose."""
         self.work += 1
         if self.work > 4 * MAX_CELLS:
             raise LimitError(f"A query may hold at most {4 * MAX_CELLS:,} probabilities.")
@@ -188,7 +194,7 @@ class TermReader(EventReader):
             return Fraction(0)
         event = {name: levels for name, levels in event.items() if len(given.get(name, ())) != 1}
         do = self.do.levels | _held(self.do.values)
-        if self.spec.has_other_zeros and not do and self._is_certain(event, given):
+        if is_chance and self.spec.has_other_zeros and not do and self._is_certain(event, given):
             return Fraction(1)
         if not do or not event:
             return Prob(as_event(event), as_event(given)) if event else Fraction(1)
