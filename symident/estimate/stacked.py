@@ -246,6 +246,10 @@ def _solved(derivative: Floats, pulls: Floats) -> tuple[Floats, Bools]:
     columns = np.linalg.norm(derivative / lines, axis=0)
     columns[columns == 0] = 1
     scaled, goal = derivative / lines / columns, pulls / columns
-    solution = goal @ np.linalg.pinv(scaled, _RANK)
-    gap = np.linalg.norm(solution @ scaled - goal, axis=1)
+    # Under separation a singular value is near the limit, and a residual would be all rounding.
+    left, values, right = np.linalg.svd(scaled, full_matrices=False)
+    kept = values > _RANK * values.max(initial=0)
+    reached = goal @ right[kept].T
+    solution = reached / values[kept] @ left[:, kept].T
+    gap = np.linalg.norm(goal - reached @ right[kept], axis=1)
     return solution / lines.T, np.asarray(gap > _OPEN * np.linalg.norm(goal, axis=1))
