@@ -1,6 +1,6 @@
 """Read the columns of strata and clusters."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import combinations, islice
 
 import numpy as np
@@ -88,16 +88,18 @@ def thin_parts(spec: Spec, sample: Sample) -> list[str]:
     ]
 
 
-def in_sole_clusters(spec: Spec, sample: Sample) -> Bools:
-    """Mark the rows of each cluster that alone holds some level, or some seen values."""
+def in_sole_clusters(spec: Spec, sample: Sample, cells: Iterable[Mapping[str, int]]) -> Bools:
+    """Mark the rows of each cluster that alone holds a level, some seen values, or a given cell."""
     survey = sample.survey
     if survey is None or not survey.is_clustered:
         return np.zeros(len(sample.rows), bool)
-    spread = _masses_by_cluster(spec, sample).values()
+    spread = _masses_by_cluster(spec, sample, cells).values()
     return np.isin(survey.psus, [x.argmax() for x in spread if np.count_nonzero(x) == 1])
 
 
-def _masses_by_cluster(spec: Spec, sample: Sample) -> dict[str, Floats]:
+def _masses_by_cluster(
+    spec: Spec, sample: Sample, cells: Iterable[Mapping[str, int]] = ()
+) -> dict[str, Floats]:
     """Return how each part of the data is spread. One that is merely rare is left out."""
     assert sample.survey
     parts = {"the whole sample": np.ones(len(sample.rows), bool)}
@@ -107,6 +109,9 @@ def _masses_by_cluster(spec: Spec, sample: Sample) -> dict[str, Floats]:
             parts[f"the seen values of {node.name}"] = ~np.isnan(column)
         for level in range(len(node.levels) if column.ndim == 1 else 0):
             parts[spec.term(node.name, level)] = column == level
+    for cell in filter(None, cells):
+        marks = [sample.values[name] == level for name, level in cell.items()]
+        parts[", ".join(spec.term(*item) for item in cell.items())] = np.all(marks, axis=0)
     spread = {}
     for name, rows in parts.items():
         masses = np.bincount(sample.survey.psus, sample.mass * rows).astype(float)

@@ -6,7 +6,7 @@ a likelihood's fit is regular, a refit starts from each maximum that it found.
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -24,6 +24,8 @@ from symident.estimate import methods
 from symident.estimate.estimates import Estimate, Estimates, critical
 from symident.estimate.mle import Estimator
 from symident.estimate.weighted import Weighted
+from symident.law.base import totals_in
+from symident.law.quadrature.expectations import cells, floats
 from symident.model.document import from_document
 from symident.model.families import Definitions, definitions
 from symident.model.names import listing
@@ -111,7 +113,7 @@ def without_one_cluster_intervals(
     whole: Estimates, spec: Spec, queries: Sequence[Query], sample: Sample, seconds: float
 ) -> Estimates:
     """Take the interval from what cannot be estimated without one cluster, which has no spread."""
-    is_sole = in_sole_clusters(spec, sample)
+    is_sole = in_sole_clusters(spec, sample, _conditions(spec, queries))
     if not is_sole.any() or whole.covariance is None:
         return whole
     names, rest = list(whole.values), np.full(len(whole.values), np.nan)
@@ -128,6 +130,14 @@ def without_one_cluster_intervals(
     )
     revised = whole.revised({name: Estimate(whole.values[name].estimate) for name in lost})
     return replace(revised, notes=(*whole.notes, note))
+
+
+def _conditions(spec: Spec, queries: Sequence[Query]) -> Iterator[dict[str, int]]:
+    """Yield the levels of the variables that each term is given, or sets."""
+    names = {name for name in spec.variables if spec.nodes[name].levels}
+    for total in totals_in(expr for query in queries for _, expr in cells(spec, query) or ()):
+        held = floats(tuple(item for item in total.held + total.do if item[0] in names))
+        yield {name: int(level) for name, level in held.items()}
 
 
 @lru_cache(maxsize=8)

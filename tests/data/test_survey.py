@@ -106,3 +106,12 @@ def test_a_level_in_one_cluster_has_no_interval(family):
     fit = model.fit(data, ["E[Y | X=0]", "E[Y | X=1] - E[Y | X=0]"], cluster="c")
     assert fit["E[Y | X=0]"].se > 0
     assert fit["E[Y | X=1] - E[Y | X=0]"].lower is None
+
+
+def test_a_cell_in_one_cluster_has_no_interval():
+    cluster, y = np.arange(200) // 10, np.random.default_rng(0).normal(size=200)
+    data = {"A": 1 * (cluster <= 9), "B": 1 * (cluster >= 9), "Y": y, "c": cluster}
+    model = Model("A -> B; {A B} -> Y", {"A": 2, "B": 2, "Y": "continuous"})
+    queries = ["E[Y | A=1, B=0]", "E[Y | A=1, B=1] - E[Y | A=1, B=0]"]
+    fit = model.fit(data, queries, method="ipw", cluster="c")
+    assert [fit[query].se is None for query in queries] == [False, True]
