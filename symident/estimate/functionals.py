@@ -13,6 +13,7 @@ from symident.errors import UnjustifiedError
 from symident.estimate.stacked import Fitted
 from symident.law.base import Total, ratio_of
 from symident.law.quadrature.expectations import cells, floats
+from symident.model import query_text
 from symident.model.arguments import components
 from symident.model.expressions import Apply, Expr, Parameter, conditional_of, interpret, leaves
 from symident.model.functions import indicator, symbol
@@ -85,7 +86,8 @@ def regression_of(spec: Spec, query: Query) -> tuple[str, tuple[str, ...]] | Non
     terms = Functional.of(spec, query).terms
     if tree is None or tree.data != "call" or not terms or not isinstance(terms[0], Average):
         return None
-    if terms[0].below != 1:  # A condition such as Y>0 picks some units.
+    signs = {term.children[1] for term in query_text.parts_of(tree)[1] if term.data == "relation"}
+    if terms[0].below != 1 or signs - {"=", "=="}:  # A condition such as X>0 picks some units.
         return None
     given = spec.ordered(terms[0].at)
     outcomes = [name for name in query.nodes if name not in given]

@@ -64,6 +64,8 @@ class Influence(Weighted):
             raise UnjustifiedError('it estimates numbers, such as "E[X*Y]" or "P(X > 0)"')
         self.numbers = {label: expr for each in asked for label, expr in each.numbers.items()}
         terms = [term for functional in asked for term in functional.terms]
+        if not terms:
+            raise UnjustifiedError("what is asked is the same at every law, and is no mean")
         self._means = {h: Formula(h, {}) for term in terms for h in self._powers(term)}
         self._places = {h: k for k, h in enumerate(self._means)}
         self._averages = [term for term in terms if isinstance(term, Average)]

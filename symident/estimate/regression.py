@@ -54,6 +54,11 @@ class Regression(Weighted):
         """Whether a query asks for the law's own parameters, and whether for the others too."""
         if self.lists_law and not family_fit.is_declared(spec, self.outcome, self.given):
             self.regressions.append((self.outcome, self.given))
+        if self.lists_law and not self.uses_model and (taken := self.names & {*spec.parameters}):
+            raise UnjustifiedError(
+                f"{self.evidence} is not the regression to which {min(taken)} belongs, so what is "
+                "given needs a value"
+            )
         self.has_law = self.uses_model and not self.model.unrestricted
         """Whether it fits the law of all the variables."""
         if self.lists_all and not self.has_law:
