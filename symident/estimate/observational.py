@@ -33,9 +33,10 @@ class CompleteCases(Terms):
         names = self.spec.ordered({n for law in self.laws for n in law.targets + law.given})
         self.seen = self.spec.indicator_levels(independence.needed_seen(self.spec, names))
         if self.seen:
-            self.notes.append(
-                f"The units with {listing(names)} seen give {asked.query.text} with no bias."
-            )
+            text = asked.query.text
+            if outcome := text in self.spec.parameters and outcome_of(self.spec, text):
+                text = f"what is shown of the family of {outcome}"
+            self.notes.append(f"The units with {listing(names)} seen give {text} with no bias.")
 
     def _need(self, law: Law, is_modelled: bool) -> None:
         """Selection may keep a slope and move the intercept, which must then be free."""

@@ -17,6 +17,7 @@ from symident.estimate.fits import Fit, combined
 from symident.estimate.justification import without_idle_latents, without_mechanism
 from symident.estimate.precheck import Precheck, not_identified, read_question
 from symident.estimate.space import known_values
+from symident.identify.selection.regressions import outcome_of
 from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric
 from symident.model.expressions import Names
@@ -86,6 +87,8 @@ class Procedure:
             reason = methods.refusal(self.spec, self.method, self.queries, settings.seconds)
             if reason:
                 raise self._unjustified(reason)
+            if self.method == "complete-case" and self._is_weighted() and not settings.brief:
+                self.queries += self._kept_beside()
         _refuse_shared_names(law for each in (self, *self.parts) for law in each._regressions())
 
     def __call__(self, sample: Sample) -> Fit:
@@ -295,6 +298,23 @@ class Procedure:
             self.results |= {name: result for name in own if own[name].verdict in _DOUBTFUL}
             return names
         return plain
+
+    def _kept_beside(self) -> list[Query]:
+        """Return the named parameters that nobody asked for that the complete cases give too."""
+        spec, method, seconds = self.spec, "complete-case", self.settings.seconds
+        shown = methods.weighted(spec, method, self.queries, seconds).numbers
+        taken, kept = {*shown, *known_values(spec)[0], *self.withheld}, []
+        for name in spec.parameters:
+            if name in taken or not outcome_of(spec, name):
+                continue
+            query = self.precheck.read(name)
+            result = self.precheck.glance(query)
+            if result.timed_out:
+                break
+            is_identified = result.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC)
+            if is_identified and methods.is_weighted(spec, method, [query], seconds):
+                kept.append(query)
+        return kept
 
     def _weighted(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
         estimator = methods.weighted(self.spec, method, self.queries, self.settings.seconds)

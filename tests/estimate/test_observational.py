@@ -39,7 +39,7 @@ def test_a_slope_survives_two_variables_that_censor_themselves(method):
 def test_an_infinite_slope_gets_no_estimate():
     model = Model("X -> {B R_X}", {"X": "continuous", "B": "Bernoulli(~ X)"})
     fit = model.fit({"X": hidden(X, X), "B": 1 * (X > 0)}, "B.X", method="complete-case")
-    assert list(fit.withheld) == ["B.X"]
+    assert list(fit.withheld) == ["B.X", "B.intercept"]
 
 
 @pytest.mark.usefixtures("plain_sandwich")
@@ -182,3 +182,43 @@ def test_a_root_that_only_the_rest_of_the_model_picks_is_not_guessed():
     model = Model("X -> Y -> R_X", {"X": "continuous", "Y": "Normal(b^2*X, var=1)"}, known="b < 0")
     with pytest.raises(UnjustifiedError, match="other values of b"):
         model.fit({"X": hidden(X, Y / 2), "Y": Y}, "b", method="ipw")
+
+
+def test_complete_cases_show_the_other_parameters_that_they_give():
+    model = Model("X -> B -> R_B", {"X": "Normal(m, var=s)", "B": "Bernoulli(~ X)"})
+    fit = model.fit({"X": X, "B": hidden(B, 2 - B)}, "m", method="complete-case")
+    assert set(fit.estimates) == {"m", "s", "B.X"}
+    assert fit["s"].estimate == pytest.approx(X.var())
+
+
+@pytest.mark.parametrize(
+    ("family", "query", "method"),
+    [
+        ("continuous", "E[Y | X, X>0]", "ipw"),
+        ("continuous", "E[Y | X, X>0]", "gee"),
+        ("Normal(~ B + X)", "P(Y | B)", "gee"),
+        ("continuous", "P(B=1 | B=1)", "eif"),
+    ],
+)
+def test_no_other_regression_or_mean_is_given_for_a_query(family, query, method):
+    model = Model("X -> B; {X B} -> Y; R_Y", {"X": "continuous", "B": 2, "Y": family})
+    with pytest.raises(UnjustifiedError):
+        model.fit({"X": X, "B": B, "Y": hidden(Y, 1)}, query, method=method)
+
+
+def test_a_known_zero_leaves_the_means_of_its_variable():
+    a, laws = 1 * (Z > 0), {"X": "continuous", "A": 2, "B": 2}
+    model = Model("{X A} -> B; X -> R_B", laws, known="P(B=1|A=0)=0")
+    data = pd.DataFrame({"X": X, "A": a, "B": hidden(B * a, 1 + X)})
+    logit = sm.Logit(data.B, sm.add_constant(data.X), missing="drop").fit(disp=False)
+    fit = model.fit(data, ["E[B | X=1]", "P(B=0 | A=0, X=1)"], method="ipw")
+    assert fit.params.tolist() == pytest.approx([expit(logit.params.sum()), 1])
+
+
+def test_a_separated_outcome_has_one_error_whichever_level_comes_first():
+    model = Model("{X A} -> B; X -> R_B", {"X": "continuous", "A": 2, "B": 2})
+    for seed in range(4):
+        a = np.random.default_rng([seed, 1]).integers(2, size=300)
+        data = {"X": X, "B": hidden(B * a, 1 + X / 2)}
+        first, second = (model.fit(data | {"A": x}, "E[B]", method="aipw") for x in (a, 1 - a))
+        assert first["E[B]"].se == pytest.approx(second["E[B]"].se, rel=1e-3)
