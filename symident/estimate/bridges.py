@@ -77,6 +77,7 @@ class Bridged(Route):
                 lambda block: [Equations(lines, bound.odds(block, treated) - outcome)],
                 *bound.start_among(treated),
                 is_convex=False,
+                hidden=sum(self.bridge.proxy in used for used in bound.uses),
             )
             return stack.mean(gmm.solve(stack, system).predict(bound.designs[0])) * scale + centre
 

@@ -51,6 +51,8 @@ class System(NamedTuple):
     """The predictors' at the start, in each row that is seen, times the root of its share."""
     is_convex: bool
     """Whether they have one root at every law, with no help from a shadow or an instrument."""
+    hidden: int
+    """How many coefficients act on what is hidden. Only so many directions can be weak."""
     weights: Callable[[Block], Floats] | None = None
     """One over each seen unit's chance, if that has no upper limit. Other rows have 0."""
 
@@ -122,7 +124,7 @@ def _axes(system: System) -> Floats:
 
     One that only nearly does, as a year's square may, must not be dropped as if it did.
     """
-    factor = np.linalg.qr(system.gradients.T, mode="r")
+    factor = np.asarray(np.linalg.qr(system.gradients.T, mode="r"))
     scale = np.linalg.norm(factor, axis=0)
     sizes = np.linalg.svd(factor / np.where(scale, scale, 1), compute_uv=False)
     if ((sizes > _ROUNDING) & (sizes**2 <= _RANK)).any():
@@ -244,7 +246,7 @@ class _Search:
         return [x for x in others if self.misfit(x, efficient) < least + _RIVAL]
 
     def strength(self, point: Floats) -> float:
-        """Try each principal direction, since a small stratum may be the weakest, and then turn."""
+        """Try each direction that can be weak, as a small stratum's may be, and then turn."""
         block = Block(self.coefficients(point))
         groups, slopes = self.system.equations(block), self.at(point)[1]
 
@@ -261,7 +263,7 @@ class _Search:
             return float(left @ left) / (len(scaled) - len(directions) + 1) ** 0.5, scaled
 
         directions = _principal(self.plain @ slopes)
-        tried = (along(directions, k) for k in range(len(directions)))
+        tried = (along(directions, k) for k in range(len(directions))[-self.system.hidden :])
         least, scaled = min(tried, key=lambda pair: pair[0], default=(0.0, slopes))
         for _ in range(2 if least else 0):
             found, scaled = along(_principal(scaled), -1)

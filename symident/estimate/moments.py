@@ -124,7 +124,8 @@ class MomentWeighting(Weighting):
             seen, equations = sides(weights, bound)
             if not seen.any():
                 raise InputError(f"No row has all that the equations for {name} need seen.")
-            system = gmm.System(name, equations, *bound.start_among(seen), is_convex)
+            hidden = sum(not self.spec.sometimes_unseen.isdisjoint(used) for used in bound.uses)
+            system = gmm.System(name, equations, *bound.start_among(seen), is_convex, hidden)
             if not all(map(self.spec.level_count, model.causes)):
                 system = system._replace(weights=lambda x: bound.odds(x, seen, -1).value + seen)
             block = gmm.solve(weights.stack, system)
