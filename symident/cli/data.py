@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 
 from symident import outputs
+from symident.budget import DEFAULT_TIMEOUT
 from symident.cli import options
 from symident.cli.common import data_tables, load, reporting, width, working
 from symident.errors import InputError
@@ -155,7 +156,7 @@ def fit(
     show_default=True,
     help="own proves every bound; auto turns to SCIP, if it is installed, when that is slow.",
 )
-@options.timeout
+@options.seconds(default=DEFAULT_TIMEOUT, help="The time allowed for all the ranges together.")
 @options.as_json
 def bounds(
     source: str,

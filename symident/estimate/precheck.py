@@ -19,7 +19,7 @@ from symident.results import Result, Verdict
 
 _UNASKED_SHARE = 0.2
 _ADVICE = (
-    "`symident bounds` gives the range in a categorical model, and "
+    "`symident bounds` gives the range if the variables have levels or limits, and "
     "`symident suggest` what would fix it."
 )
 

@@ -152,13 +152,12 @@ def tilt(variable: str, indicator: str, spec: Spec) -> Edited:
     nodes = {indicator: replace(node, family=family)}
     has_labels = spec.nodes[variable].levels and not spec.nodes[variable].numbers
     step = "step up the levels of" if has_labels else "unit of"
-    has_likelihood = all(x.levels or x.family for x in spec.nodes.values())
     return _with(spec, nodes, [gamma], [rest] if others else []), Change(
         "sensitivity",
         f"Fix a tilt {gamma} of {indicator} by {variable}",
         f"Each {step} {variable} adds {gamma} to the log odds of {spec.term(indicator, 1)}"
         f"{' among those not yet lost' if spec.forcers(indicator) else ''}"
-        f"{_whatever(others)}. {_to_vary(gamma) if has_likelihood else 'Try several values.'}",
+        f"{_whatever(others)}. {_to_vary(gamma)}",
     )
 
 
