@@ -6,9 +6,9 @@ from functools import cached_property
 
 from symident.errors import LimitError
 from symident.model import prose
+from symident.model.groups import members
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.model.writing import is_conventional
 from symident.records import Obstruction
 from symident.report.layout import MAX_EDGES, MAX_NODES, arrange, is_too_large
 from symident.report.shapes import HEIGHT, Arrow, Box, text_width
@@ -64,10 +64,16 @@ class Diagram:
     def remarks(self) -> list[str]:
         """What the graph cannot show."""
         spec, shown = self.spec, {box.name for box in self.boxes}
-        remarks = [f"group {g}: {listing(spec.groups[g], 12)}" for g in spec.groups if g in shown]
-        for node in (spec.nodes[name] for name in spec.indicators):
-            if not is_conventional(node) and node.name.removeprefix("R_") not in shown:
-                remarks.append(f"{node.name} hides {listing(node.indicates, 12)}")
+        remarks = []
+        for group, variables in spec.groups.items():
+            is_whole = group in shown or not variables[1:]
+            caveat = "" if is_whole else " (the arrows among them stand for any dependence)"
+            remarks.append(f"group {group}: {listing(variables, 12)}{caveat}")
+        for name in spec.indicators:
+            hidden = spec.nodes[name].indicates
+            named = name.removeprefix("R_")
+            if named == name or set(members(spec.groups, [named])) != set(hidden):
+                remarks.append(f"{name} hides {listing(hidden, 12)}")
         if spec.mechanism:
             text = " ".join(spec.mechanism.text.split())
             remarks.append(f"mechanism: {text} (its edges are not drawn)")
@@ -143,6 +149,12 @@ def lay_out(spec: Spec, obstruction: Obstruction | None = None, limited: bool = 
             "that to Graphviz."
         )
     forced = {(rule.parent, name) for name in spec.indicators for rule in spec.nodes[name].forced}
+    if obstruction:
+        nodes = (
+            name if name in drawn.kinds else spec.group_of.get(name, name)
+            for name in obstruction.nodes
+        )
+        obstruction = replace(obstruction, nodes=tuple(nodes))
     layout, arrows = arrange(drawn), []
     for (a, b, sign), arrow in zip(drawn.edges, layout.arrows, strict=True):
         is_marked = obstruction is not None and obstruction.has_edge(a, b, sign == "<->")

@@ -100,3 +100,22 @@ def test_the_legend_wraps_and_the_description_names_each_edge():
         assert float(key.get("x")) + text_width(key.text, 11) < width < 400
         assert float(key.get("y")) < height - 6
     assert "Y2 causes R_Y2" in picture.find("{*}desc").text
+
+
+def test_an_obstruction_is_marked_where_it_passes_through_a_group():
+    model = Model("G -> Y -> R_G -> R_Y; G -> R_Y", groups={"G": ["a", "b"]}, query="full")
+    marked = model.draw().partition("obstruction (criss-cross)")[2]
+    assert all(f"{a} causes {b}" in marked for a, b in [("G", "R_Y"), ("Y", "R_G"), ("R_G", "R_Y")])
+
+
+def test_the_remarks_say_what_is_hidden_and_which_arrows_are_a_groups():
+    model = Model(
+        "G -> Y; a -> M; Z; R_Z; W",
+        groups={"G": ["a", "b"]},
+        indicators={"M": {"of": ["Y"]}, "R_Z": {"of": ["Z", "W"]}},
+    )
+    assert lay_out(model.spec).remarks == [
+        "group G: a and b (the arrows among them stand for any dependence)",
+        "M hides Y",
+        "R_Z hides Z and W",
+    ]
