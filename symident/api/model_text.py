@@ -1,6 +1,7 @@
 """`ModelText`: a model as its author wrote it, and edits that keep it so."""
 
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Mapping
@@ -124,8 +125,12 @@ class ModelText:
             If the model needs the edge, as when a family uses it.
         """
         edited = self._with_graph(self._graph_without(self._graph, tail, head))
-        if edited.model.graph.has_edge(tail, head) and edited.model.spec.monotone:
-            raise InputError(f"{tail} -> {head} follows from `monotone`.")
+        spec, edges = edited.model.spec, edited._shape[1]
+        for cause, effect in itertools.product(*(members(spec.groups, [n]) for n in (tail, head))):
+            if (cause, effect, None) in edges:
+                is_dropout = cause in spec.forcers(effect)
+                source = "`monotone`" if is_dropout else "a seen copy or a group"
+                raise InputError(f"{tail} -> {head} follows from {source}.")
         return edited
 
     def with_levels(self, name: str, levels: int | str | list[str] | None) -> "ModelText":
@@ -181,7 +186,10 @@ class ModelText:
                 edited = self._with_graph(makes_graph(goal))._changed(changes)
                 if (edited._content, edited._shape) == (wanted, goal._shape):
                     return edited.with_query(goal.model.queries[0], position)
-        return replace(self, text=goal.text)
+        if not self.model.queries[1:]:
+            return self._rewritten(goal.text)
+        kept = self._rewritten(goal.text)._changed({("query",): list(self.model.queries)})
+        return kept.with_query(goal.model.queries[0], position)
 
     @cached_property
     def _keys(self) -> dict[str, Json]:
@@ -205,7 +213,8 @@ class ModelText:
     @property
     def _shape(self) -> tuple[set[str], set[tuple[str, str, str | None]]]:
         graph = self.model.graph
-        return set(graph), set(graph.edges(data="dir"))
+        edges = set(graph.edges(data="dir"))
+        return set(graph), edges | {(b, a, kind) for a, b, kind in edges if kind}
 
     def _valid(self) -> "ModelText":
         _ = self.model
@@ -217,11 +226,15 @@ class ModelText:
         if not changes:
             return self
         text = file_edits.as_toml(self.text) if self.is_graph_alone else self.text
-        return replace(self, text=file_edits.changed(text, changes))
+        return self._rewritten(file_edits.changed(text, changes))
+
+    def _rewritten(self, text: str) -> "ModelText":
+        """Return another text, with the line endings of this one."""
+        return replace(self, text=re.sub(r"\r?\n", "\r\n", text) if "\r\n" in self.text else text)
 
     def _with_graph(self, graph: str) -> "ModelText":
         if self.is_graph_alone:
-            return replace(self, text=graph)
+            return self._rewritten(graph)
         if graph == self._graph:
             return self
         is_list = isinstance(self._keys_folded["graph"], list)
@@ -230,21 +243,24 @@ class ModelText:
     def _graph_without(self, graph: str, tail: str, head: str) -> str:
         """Drop an edge, whether it is written from a group or from the group's variables."""
         spec = self.model.spec
-        group = spec.group_of.get(tail)
-        if group and (group, head) in read_text(graph).edges:
+        group = spec.group_of.get(tail.removesuffix("*"), "") + "*" * tail.endswith("*")
+        if (group, head) in read_text(graph).edges:
             graph = graph_edits.without_edge(graph, group, head)
-            for other in (each for each in spec.groups[group] if each != tail):
+            for other in (each for each in members(spec.groups, [group]) if each != tail):
                 graph = graph_edits.with_edge(graph, other, head)
         for name in dict.fromkeys([tail, *members(spec.groups, [tail])]):
             graph = graph_edits.without_edge(graph, name, head)
         return graph
 
     def _graph_like(self, other: "ModelText") -> str:
-        """Return this graph's text, with the arrows of another."""
+        """Return this graph's text, with the edges of another."""
         graph = self._graph
         mine, theirs = (read_text(ModelText(each.model.to_toml())._graph) for each in (self, other))
         for edge in (edge for edge in mine.edges if edge not in theirs.edges):
             graph = self._graph_without(graph, *edge)
+        for tail, head, sign in sorted(graph_edits.links(mine) - graph_edits.links(theirs)):
+            if sign != "->":
+                graph = graph_edits.without_edge(graph, tail, head, sign)
         for edge in (edge for edge in theirs.edges if edge not in mine.edges):
             graph = graph_edits.with_edge(graph, *edge)
         return graph

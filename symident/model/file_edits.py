@@ -111,7 +111,7 @@ def _string(value: str, like: str) -> Item:
     literal = like[0] == "'" and _fits_literal(value, "'''")
     # TOML drops a new line after the opening quotes. The x keeps tomlkit from allowing for that.
     written = tomlkit.string(f"x{value}", literal=literal, multiline=True).as_string()
-    opening = "\n" if like[3:4] == "\n" or value.startswith("\n") else ""
+    opening = "\n" if like[3:].startswith(("\n", "\r\n")) or value.startswith("\n") else ""
     return tomlkit.value(written[:3] + opening + written[4:])
 
 

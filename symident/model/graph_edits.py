@@ -35,31 +35,43 @@ def with_edge(text: str, tail: str, head: str) -> str:
         return text
     for rewritten in _additions(text, *edge):
         after = _read(rewritten)
-        if after and _keeps(before, after) and after.edges.keys() == {*before.edges, edge}:
+        if after and _keeps(before, after) and links(after) == {*links(before), (*edge, "->")}:
             return rewritten
     raise _by_hand(tail, head)
 
 
-def without_edge(text: str, tail: str, head: str) -> str:
+def without_edge(text: str, tail: str, head: str, sign: str = "->") -> str:
     """Return the text without the edge tail -> head, however often it is written. Its nodes stay.
 
     >>> without_edge("Z -> Y -> {R_Y R_Z}", "Y", "R_Y")
     'Z -> Y -> R_Z; R_Y'
+    >>> without_edge("Z -> Y <-> R_Y", "R_Y", "Y", "<->")
+    'Z -> Y; R_Y'
     """
     text = unicodedata.normalize("NFC", text)
     before = read_text(text)
     edge = _as_written(before, tail), _as_written(before, head)
-    if edge not in before.edges:
+    link = (*edge, sign) if sign == "->" else (min(edge), max(edge), sign)
+    if link not in links(before):
         return text
     for rewritten in _removals(text, edge):
         after = _read(rewritten)
-        if after and _keeps(before, after) and after.edges.keys() | {edge} == before.edges.keys():
-            return without_edge(rewritten, tail, head) if edge in after.edges else rewritten
-    raise _by_hand(tail, head)
+        if after and _keeps(before, after) and links(after) | {link} == links(before):
+            return without_edge(rewritten, tail, head, sign) if link in links(after) else rewritten
+    raise _by_hand(tail, head, sign)
 
 
-def _by_hand(tail: str, head: str) -> InputError:
-    return InputError(f"As the graph is written, {tail} -> {head} must be changed in the text.")
+def links(drawing: Drawing) -> set[tuple[str, str, str]]:
+    """Return each edge with its sign. The ends of <-> and of -- are sorted."""
+    return {
+        *((tail, head, "->") for tail, head in drawing.edges),
+        *((min(ends), max(ends), "<->") for ends in drawing.bidirected),
+        *((min(ends), max(ends), "--") for ends in drawing.undirected),
+    }
+
+
+def _by_hand(tail: str, head: str, sign: str = "->") -> InputError:
+    return InputError(f"As the graph is written, {tail} {sign} {head} must be changed in the text.")
 
 
 def _as_written(drawing: Drawing, name: str) -> str:
@@ -76,12 +88,11 @@ def _read(text: str) -> Drawing | None:
 
 
 def _keeps(before: Drawing, after: Drawing) -> bool:
-    """Say whether all but the arrows is as it was. A seen copy need not be drawn."""
+    """Say whether all but the edges is as it was. A seen copy need not be drawn."""
     nodes = {pair for pair in before.nodes.items() if not pair[0].endswith("*")}
-    return (
-        nodes <= after.nodes.items()
-        and (before.bidirected, before.undirected) == (after.bidirected, after.undirected)
-        and (before.labels, before.partly_observed) == (after.labels, after.partly_observed)
+    return nodes <= after.nodes.items() and (before.labels, before.partly_observed) == (
+        after.labels,
+        after.partly_observed,
     )
 
 

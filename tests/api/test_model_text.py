@@ -22,6 +22,8 @@ GROUPED = 'graph = "{}"\ngroups = {{ G = ["a", "b"] }}\n'
         ("digraph { R_Y -> Y [dir=back] }", "Y R_Y", "digraph { R_Y; Y }"),
         ("digraph { 1 [label=Y]; 1 -> R_Y }", "Y R_Y", "digraph { 1 [label=Y]; R_Y }"),
         (GROUPED.format("G -> {Y R_Y}"), "a R_Y", GROUPED.format("G -> Y; b -> R_Y")),
+        (GROUPED.format("G Y R_G; G* -> R_Y"), "a* R_Y", GROUPED.format("G Y R_G; b* -> R_Y")),
+        ('graph = """\r\nY -> R_Y\r\n"""\r\n', "Y R_Y", 'graph = """\r\nY; R_Y\r\n"""\r\n'),
         (
             "graph = '''\nZ -> Y  # one\nY -> R_Y\n'''  # two\n",
             "Y R_Y",
@@ -77,6 +79,8 @@ def test_an_edge_that_leaves_no_model_is_refused():
         ModelText("A; B; R_A -> R_B").with_edge("R_B", "R_A")
     with pytest.raises(InputError, match="monotone"):
         ModelText('graph = "A B R_A R_B"\nmonotone = ["A", "B"]').without_edge("R_A", "R_B")
+    with pytest.raises(InputError, match="seen copy"):
+        ModelText("R_X; Y; {X X*} -> R_Y").without_edge("R_X", "R_Y")
 
 
 def test_levels_are_changed_where_they_are_declared():
@@ -94,6 +98,12 @@ def test_a_suggestion_keeps_the_comments_and_the_other_queries():
         edited = source.with_suggestion(suggestion, position=1)
         assert all(comment in edited.text for comment in ("# mine", "# g", "# y", '"E[Y]"'))
         assert edited.model.check(edited.model.queries[1]).verdict == suggestion.verdict
+
+
+def test_a_suggestion_drops_a_bidirected_edge_where_it_is_written():
+    source = ModelText("Z -> Y <-> R_Y  # why")
+    drop = next(each for each in source.model.suggest(most=1) if "<->" in each.change)
+    assert source.with_suggestion(drop).text == "Z -> Y; R_Y  # why"
 
 
 @pytest.mark.parametrize(
