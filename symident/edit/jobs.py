@@ -20,7 +20,7 @@ Send = Callable[..., None]
 """Sends its keywords to the page. It raises once the page has dropped the job."""
 
 _GLANCE_SECONDS = (0.5, 4.0, 20.0)
-_PREVIEW_SECONDS = (3.0, 20.0)
+_PREVIEW_SECONDS = (0.2, 3.0, 20.0)
 _SECONDS_BETWEEN_STAGES = 0.5
 
 
@@ -38,6 +38,15 @@ class Job(msgspec.Struct, tag=str.lower, tag_field="job", kw_only=True):
     def query(self, model: Model) -> str:
         return model.queries[self.position % len(model.queries)]
 
+    def edit(self, edited: ModelText) -> dict[str, str]:
+        """Return a new text, and what its author must be told of it."""
+        remarks = []
+        if self.source.is_graph_alone and not edited.is_graph_alone:
+            remarks.append("The text is now TOML, which dagitty and Graphviz cannot read.")
+        if any(edited.text.count(mark) < self.text.count(mark) for mark in ("#", "//", "/*")):
+            remarks.append("A comment is gone, and Undo brings it back.")
+        return {"text": edited.text, "remark": " ".join(remarks)}
+
     def run(self, send: Send) -> None:
         raise NotImplementedError
 
@@ -49,7 +58,11 @@ class Check(Job):
         model = self.source.model
         query = self.query(model)
         send(outline=_outline(model))
-        result = model.check(query, progress=_reporter(send))
+        try:
+            result = model.check(query, progress=_reporter(send))
+        except InputError:
+            send(picture=_picture(model, query, None))  # The graph is good, if the query is not.
+            raise
         send(verdict=_verdict(result), html=_html(result), is_last=True)
         send(picture=_picture(model, query, result if _verdict(result) == result.verdict else None))
 
@@ -71,12 +84,15 @@ class Glance(Job):
 
 
 class Previews(Job):
-    """What the verdict would become with each of some edges added or dropped."""
+    """What the verdict would become with each edge added or dropped. Quick answers come first."""
 
     edges: list[tuple[str, str, bool]]
+    is_first_urgent: bool = False
 
     def run(self, send: Send) -> None:
         edges = self.edges
+        if self.is_first_urgent and edges and self._preview(edges[0], _PREVIEW_SECONDS[1], send):
+            edges = edges[1:]
         for seconds in _PREVIEW_SECONDS:
             edges = [edge for edge in edges if not self._preview(edge, seconds, send)]
 
@@ -104,16 +120,16 @@ class Suggest(Job):
     """The changes that would identify the query, each with the text that it would leave."""
 
     def run(self, send: Send) -> None:
-        model, texts = self.source.model, dict[str, str]()
+        model, edits = self.source.model, dict[str, dict[str, str]]()
 
         def show(found: Iterable[Any], **keys: object) -> None:
             listed = []
             for each in found:
-                if each.model not in texts:
+                if each.model not in edits:
                     position = self.position % len(model.queries)
-                    texts[each.model] = self.source.with_suggestion(each, position).text
-                words = {"change": each.change, "caveats": each.caveats}
-                listed.append(words | {"verdict": each.verdict, "text": texts[each.model]})
+                    edits[each.model] = self.edit(self.source.with_suggestion(each, position))
+                words = {"change": each.change, "caveats": each.caveats, "verdict": each.verdict}
+                listed.append(words | edits[each.model])
             send(suggestions=listed, **keys)
 
         answer = model.suggest(self.query(model), listener=show)
@@ -126,7 +142,7 @@ class Edge(Job):
     is_wanted: bool
 
     def run(self, send: Send) -> None:
-        send(text=_with_edge(self.source, self.tail, self.head, self.is_wanted).text)
+        send(**self.edit(_with_edge(self.source, self.tail, self.head, self.is_wanted)))
 
 
 class Levels(Job):
@@ -134,16 +150,15 @@ class Levels(Job):
     levels: int | Literal["continuous"] | None
 
     def run(self, send: Send) -> None:
-        edited = self.source.with_levels(self.name, self.levels)
-        send(text=edited.text, became_toml=self.source.is_graph_alone > edited.is_graph_alone)
+        send(**self.edit(self.source.with_levels(self.name, self.levels)))
 
 
 class Query(Job):
     wanted: str
 
     def run(self, send: Send) -> None:
-        edited = self.source.with_query(self.wanted, self.position % len(self.source.model.queries))
-        send(text=edited.text, became_toml=self.source.is_graph_alone > edited.is_graph_alone)
+        position = self.position % len(self.source.model.queries)
+        send(**self.edit(self.source.with_query(self.wanted, position)))
 
 
 class Export(Job):
@@ -266,10 +281,13 @@ def _state_space(model: Model, name: str) -> int | str | None:
 
 
 def _by_group(model: Model, values: dict[str, Any]) -> dict[str, Any]:
-    """Put a group in place of its variables, if they all have the same value."""
+    """Put a group in place of its variables, or of their seen copies, if their values agree."""
     merged = {}
     for name, value in values.items():
-        group = model.spec.group_of.get(name)
-        is_alike = group and all(values[each] == value for each in model.spec.groups[group])
-        merged[group if group and is_alike else name] = value
+        star = "*" if name.endswith("*") else ""
+        group = model.spec.group_of.get(name.removesuffix("*"))
+        if group and all(values.get(each + star) == value for each in model.spec.groups[group]):
+            merged[group + star] = value
+        else:
+            merged[name] = value
     return merged

@@ -62,11 +62,21 @@ class Pool:
 
     async def _take(self) -> Process:
         """Wait for a worker. One that is being stopped or started may be ready before a new one."""
+        self._replace_dead()
         if self._idle.empty() and self._chores and self._unstarted:
             await asyncio.wait(self._chores, timeout=0.5, return_when=asyncio.FIRST_COMPLETED)
         if self._idle.empty():
             self.grow()
         return await self._idle.get()
+
+    def _replace_dead(self) -> None:
+        """The system may end a worker that is idle, when it is short of memory."""
+        idle = [self._idle.get_nowait() for _ in range(self._idle.qsize())]
+        for worker in reversed(idle):
+            if worker.returncode is None:
+                self._idle.put_nowait(worker)
+            else:
+                self._meanwhile(self._recover(worker))
 
     async def _start(self) -> None:
         paths = [str(Path(__file__).resolve().parents[2]), *filter(None, sys.path)]

@@ -5,6 +5,7 @@ It is all one test, so that under pytest-xdist too there is one server and one b
 
 import http.client
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -121,11 +122,10 @@ def mistakes(page):
     shows(page, "none")
     expect(page.locator("#marks mark")).to_have_text("R_W")
     expect(page.locator("#picture svg")).to_be_visible()
-    page.fill("#text", """graph = "'<i>x</i>' -> Y -> R_Y; Z; R_Y -> R_Z" """)
+    page.fill("#text", """graph = "'<i>x</i>' -> Y; R_Y; Z; R_Y -> R_Z" """)
     expect(page.locator("#verdict")).to_contain_text("<i>x</i>")
-    expect(cell(page, "R_Z → R_Y")).to_have_attribute("data-verdict", "invalid")
     cell(page, "R_Z → R_Y").focus()
-    expect(page.locator("#detail")).to_contain_text("cycle")
+    expect(page.locator("#detail")).to_contain_text("Not allowed. The graph has a cycle")
     assert page.locator("i").count() == 0
 
 
@@ -141,18 +141,23 @@ def saving(page, path):
     page.click("#save")
     expect(page.locator("#saved")).to_have_text("saved")
     assert path.read_text() == mine
+    path.write_text(theirs)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#text")).to_have_value(theirs)
 
 
 def catalog_and_export(page):
     page.click("#open-catalog")
-    page.fill("#search", "criss-cross-binary")
-    page.locator("#entries button").first.click()
-    shows(page, "not-identified")
+    page.fill("#search", "shadow-variable")
+    page.locator(
+        "#entries button", has=page.get_by_text(re.compile("^shadow-variable( |$)"))
+    ).click()
+    expect(page.locator("#notice")).to_contain_text("Started from shadow-variable.")
     page.click("#open-export")
     with page.expect_download(timeout=60_000) as download:
         page.click("button[value='proof.md']")
     proof = Path(download.value.path()).read_text(encoding="utf-8")
-    assert proof == symident.load("criss-cross-binary").prove().to_markdown()
+    assert proof == symident.load("shadow-variable").prove().to_markdown()
 
 
 def slow_check_then_interrupt(page, server):

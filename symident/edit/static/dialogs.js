@@ -67,6 +67,8 @@ export function offerExports(file, current) {
   }
 }
 
+const isToml = (text) => /^[ \t]*(graph[ \t]*=|\[variables\])/im.test(text);
+
 export class ModelFile {
   #saving = Promise.resolve();
 
@@ -79,6 +81,7 @@ export class ModelFile {
       button.onclick = () => this.#download();
     }
     addEventListener("beforeunload", (event) => this.isChanged && event.preventDefault());
+    if (hasFile) addEventListener("focus", () => this.#inTurn(() => this.#follow(), ""));
   }
 
   get isChanged() {
@@ -87,16 +90,37 @@ export class ModelFile {
 
   showState() {
     const kept = this.hasFile ? (this.version ? "saved" : "a new file") : "no file";
-    $("saved").textContent = this.isChanged ? "unsaved changes" : kept;
+    const isConverted = /\.(dag|dot|gv)$/i.test(this.name) && isToml(this.editor.text);
+    const changed = isConverted ? "unsaved changes, which make it a TOML file" : "unsaved changes";
+    $("saved").textContent = this.isChanged ? changed : kept;
     document.title = `${this.isChanged ? "• " : ""}${this.hasFile ? `${this.name} – ` : ""}symident`;
   }
 
   save() {
     if (!this.hasFile) return this.#download();
+    this.#inTurn(() => this.#write(this.editor.text), "Not saved. ");
+  }
+
+  #inTurn(action, failure) {
     this.#saving = this.#saving
-      .then(() => this.#write(this.editor.text))
-      .catch((error) => notify(`Not saved. ${error.message}`, true))
+      .then(action)
+      .catch((error) => notify(failure + error.message, true))
       .then(() => this.showState());
+  }
+
+  // On coming back to the page: the verdict must not pass for that of a file that has changed.
+  async #follow() {
+    const { text, version } = await (await request("file")).json();
+    if (!version || version === this.version) return;
+    if (this.isChanged) notify(`${this.name} was changed elsewhere. Save shows what it holds.`, true);
+    else this.#load(text, version);
+  }
+
+  #load(text, version) {
+    Object.assign(this, { version, savedText: text });
+    this.editor.replace(text);
+    this.showState();
+    notify(`Loaded ${this.name} as it now is. Undo brings your text back.`);
   }
 
   async #write(text) {
@@ -119,19 +143,15 @@ export class ModelFile {
     }
     $("theirs").textContent = text;
     $("load-theirs").onclick = () => {
-      Object.assign(this, { version, savedText: text });
       $("conflict").close();
-      this.editor.replace(text);
-      this.showState();
-      notify("Loaded the file. Undo brings your text back.");
+      this.#load(text, version);
     };
     $("conflict").showModal();
     notify(`Not saved. ${this.name} was changed elsewhere.`, true);
   }
 
   #download() {
-    const isToml = /^\s*(graph\s*=|\[variables\])/im.test(this.editor.text);
-    const name = this.hasFile || isToml ? this.name : "model.txt";
+    const name = this.hasFile || isToml(this.editor.text) ? this.name : "model.txt";
     download(name, this.editor.text);
     if (!this.hasFile) this.savedText = this.editor.text;
     this.showState();

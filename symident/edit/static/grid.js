@@ -44,7 +44,11 @@ export class Grid {
       this.#attend(target);
     });
     frame.onscroll = () => this.#previewSoon();
-    new ResizeObserver(() => this.#previewSoon()).observe(frame);
+    new ResizeObserver(() => {
+      this.#fit();
+      for (const [button, cell] of this.#cells) this.#paint(button, cell.preview);
+      this.#previewSoon();
+    }).observe(frame);
     $("filter").oninput = () => this.#filter();
     const signs = Object.entries(SIGNS).slice(0, -1).map(([name, [sign, word]]) =>
       element("span", {}, element("b", { className: name }, sign), ` ${word}`));
@@ -61,6 +65,13 @@ export class Grid {
       if (cell.preview) this.#paint(button, null);
     }
     this.#describe(this.#described);
+  }
+
+  // The check has failed, so no cell is to wait for a preview.
+  giveUp(text) {
+    this.#work?.abort();
+    this.#question = null;
+    this.#fail(this.#cells, text);
   }
 
   disable() {
@@ -118,14 +129,20 @@ export class Grid {
       element("thead", {}, element("tr", {}, ...(heads.length ? top : []))),
       element("tbody", {}, ...rows),
     );
-    table.classList.add("roomy"); // Words, if they fit, and otherwise signs.
-    table.classList.toggle("roomy", table.offsetWidth <= frame.clientWidth);
+    this.#fit();
     $("filter").hidden = rows.length <= MANY_ROWS;
     if ($("filter").hidden) $("filter").value = "";
     this.#filter();
+    if (focused) table.querySelector("[tabindex='0']")?.focus(); // Its own row may be gone.
     for (const [button, { tail, head }] of this.#cells) {
       if (tail === focused?.tail && head === focused.head) button.focus();
     }
+  }
+
+  // Words, if they fit, and otherwise signs.
+  #fit() {
+    table.classList.add("roomy");
+    table.classList.toggle("roomy", table.offsetWidth <= frame.clientWidth);
   }
 
   #filter() {
@@ -185,14 +202,19 @@ export class Grid {
     const buttons = new Map(edges.map((edge, k) => [JSON.stringify(edge), waiting[k][0]]));
     const receive = (part) => {
       if (part.edge) this.#paint(buttons.get(JSON.stringify(part.edge)), part);
-      for (const [button, cell] of part.error ? waiting : []) {
-        if (cell.preview?.is_last) continue;
-        this.#paint(button, { verdict: "failed", text: part.error, is_last: true });
-      }
+      if (part.error) this.#fail(waiting, part.error);
       this.#describe(this.#described);
     };
     this.#work = new AbortController();
-    ask({ ...this.#question, job: "previews", edges }, receive, this.#work.signal);
+    const job = { job: "previews", edges, is_first_urgent: waiting[0][0] === this.#described };
+    ask({ ...this.#question, ...job }, receive, this.#work.signal);
+  }
+
+  #fail(cells, text) {
+    for (const [button, cell] of cells) {
+      if (!cell.preview?.is_last) this.#paint(button, { verdict: "failed", text, is_last: true });
+    }
+    this.#describe(this.#described);
   }
 
   #paint(button, preview) {

@@ -126,6 +126,8 @@ function showError({ error, place }) {
   if (isUnread) {
     grid.disable();
     $("controls").disabled = true;
+  } else {
+    grid.giveUp(error);
   }
   const isOld = $("picture").classList.contains("stale") && $("picture").hasChildNodes();
   $("graph-state").textContent = isOld ? "the last good picture" : "";
@@ -140,11 +142,11 @@ function showError({ error, place }) {
 }
 
 function advise(question, signal) {
-  const item = ({ change, caveats, verdict, text }) => {
+  const item = ({ change, caveats, verdict, text, remark }) => {
     const onclick = () => {
       if (signal.aborted) return;
       editor.replace(text);
-      notify(`Applied: ${change}.`);
+      notify(`Applied: ${change}. ${remark}`);
     };
     const tag = element("span", { className: `tag ${verdict}` }, verdict);
     return element(
@@ -179,7 +181,7 @@ function edit(job) {
     if (answer.error || answer.text === editor.text) controls.show(outline, position);
     if (answer.error) return notify(`Not changed. ${answer.error}`, true);
     editor.replace(answer.text);
-    if (answer.became_toml) notify("The text is now TOML, since a graph alone cannot say this.");
+    notify(answer.remark);
   });
 }
 
