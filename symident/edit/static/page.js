@@ -8,6 +8,7 @@ import { Editor } from "./editor.js";
 import { Grid } from "./grid.js";
 
 const SETTLED = ["identified", "generic", "conditional"];
+const LEAST_SCALE = 0.45; // A picture scrolls, where it would otherwise be too small to read.
 const TYPING_DELAY = 15; // Milliseconds, as are these.
 const ADVICE_DELAY = 250;
 const PATIENCE = 400;
@@ -93,6 +94,9 @@ function show(part, question, signal) {
     }
   } else if (part.picture) {
     $("picture").innerHTML = part.picture;
+    const svg = $("picture").querySelector("svg");
+    svg?.style.setProperty("min-width", `${LEAST_SCALE * svg.getAttribute("width")}px`);
+    svg?.style.setProperty("min-height", `${LEAST_SCALE * svg.getAttribute("height")}px`);
     $("picture").classList.remove("stale");
     $("graph-state").textContent = "";
   } else if (part.error) {
