@@ -15,7 +15,7 @@ from symident.data.table import name_rows
 from symident.errors import InputError
 from symident.estimate.chances import Chances
 from symident.estimate.heavy_weights import Overlap
-from symident.estimate.rows import inverse
+from symident.estimate.rows import inverse, refuse_collinear
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
 from symident.model.expressions import Names
 from symident.numerics.arrays import Bools, Floats
@@ -72,6 +72,8 @@ class _Likelihood:
             chances.record(model)
             where = each.rows | complete
             design = sparse.csr_array(model.design(rows, where))
+            if not model.is_saturated:
+                refuse_collinear(each.text, design.toarray())
             start = np.zeros(design.shape[0])
             index = special.logit(rows.shares[each.rows].sum() / rows.shares.sum())
             start[: len(start) if model.is_saturated else 1] = index

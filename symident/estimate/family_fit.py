@@ -15,7 +15,7 @@ from symident.estimate.coefficients import predictors
 from symident.estimate.functionals import OddsRatio
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Objective
-from symident.estimate.rows import RANK, inverse, is_saturated, working_terms
+from symident.estimate.rows import RANK, inverse, is_saturated, refuse_collinear, working_terms
 from symident.estimate.space import known_values, space
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
 from symident.estimate.starts import first_start
@@ -118,10 +118,13 @@ class FamilyFit:
             [self.name], theta, units.values, len(units), self.owned
         )[1]
         scores = scores[np.isin(self.owned, free)]
+        is_edge = self._at_edge(likelihood, theta, top.evaluation.gradient[free], -hessian)
+        is_regular = bool(inverse(-hessian)[1].all() and not is_edge.any())
+        if not is_regular and predictors(model, self.name) is not None:
+            refuse_collinear(quoted(self.name), scores)
         if is_likelihood:
             scores = _rescaled(scores, rows.covariance(scores), -hessian * mass.sum() / rows.total)
-        block = add_root(stack, theta[free], scores, weights, hessian * mass.sum())
-        is_edge = self._at_edge(likelihood, theta, top.evaluation.gradient[free], -hessian)
+        block = add_root(stack, theta[free], scores, weights, hessian * mass.sum(), is_regular)
         return FittedFamily(self, theta, block, free[is_edge])
 
     def _at_edge(
@@ -181,10 +184,15 @@ def _rescaled(scores: Floats, covariance: Floats, wanted: Floats) -> Floats:
 
 
 def add_root(
-    stack: Stack, root: Floats, scores: Floats, weights: Fitted, derivative: Floats
+    stack: Stack,
+    root: Floats,
+    scores: Floats,
+    weights: Fitted,
+    derivative: Floats,
+    is_regular: bool = False,
 ) -> Block:
     """Add coefficients at which the weighted scores sum to 0, given that sum's derivative."""
-    block, zero = Block(root), np.zeros(1)
+    block, zero = Block(root, is_regular=is_regular), np.zeros(1)
     slopes = (
         Equations(unit[:, None], block.value(zero, line[:, None]))
         for unit, line in zip(np.eye(len(root)), derivative, strict=True)

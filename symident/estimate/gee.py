@@ -27,7 +27,7 @@ from symident.estimate.estimates import Estimates, OtherSolution
 from symident.estimate.family_fit import add_root
 from symident.estimate.functionals import OddsRatio, Term, evaluate, terms_of
 from symident.estimate.regression import Regression
-from symident.estimate.rows import Rows, inverse, seen
+from symident.estimate.rows import Rows, inverse, refuse_collinear, seen
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.working import WorkingFit, WorkingModel
 from symident.law.quadrature.quantities import Quantities
@@ -73,6 +73,9 @@ class Gee(Regression):
             equations = EstimatingEquations(self.space, [law], equations.weights, known, optimal)
             root = equations.solve(self.space.coordinates(root.theta))
         self._refuse_separation(law, root)
+        if root.open.size or not root.converged:
+            slopes = root.moments.gradients[np.isin(law.parameters, self.space.free)]
+            refuse_collinear(self.evidence, slopes.reshape(-1, root.moments.residuals.size))
 
         terms, leverage = np.zeros((self.model.size, len(rows))), np.zeros(len(rows))
         terms[:, complete], leverage[complete] = root.influence, root.leverage

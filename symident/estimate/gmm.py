@@ -15,9 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from symident.errors import InputError
 from symident.estimate.estimates import GoodnessOfFit
-from symident.estimate.rows import Rows
+from symident.estimate.rows import Rows, refuse_collinear
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
 from symident.numerics import optimize
 from symident.numerics.arrays import Floats
@@ -26,7 +25,6 @@ FEW = 5
 """A cell needs this many units that are seen, and as many that are not, to give a variance."""
 
 _RANK = 1e-10
-_ROUNDING = 1e-12
 _FLAT = 1e-7
 _TRACE = 1e-3
 _STEPS = 60
@@ -119,28 +117,14 @@ def whitening(covariance: Floats) -> Floats:
     return np.asarray((vectors[:, kept] / scale[:, None] / np.sqrt(values[kept])).T)
 
 
-def _axes(system: System) -> Floats:
-    """Return the moves of the coefficients that change a predictor. Terms may repeat each other.
-
-    One that only nearly does, as a year's square may, must not be dropped as if it did.
-    """
-    factor = np.asarray(np.linalg.qr(system.gradients.T, mode="r"))
-    scale = np.linalg.norm(factor, axis=0)
-    sizes = np.linalg.svd(factor / np.where(scale, scale, 1), compute_uv=False)
-    if ((sizes > _ROUNDING) & (sizes**2 <= _RANK)).any():
-        raise InputError(
-            f"The terms for {system.name} are too nearly collinear. Subtract a constant from any "
-            "column that varies little for its size."
-        )
-    return whitening(factor.T @ factor).T
-
-
 class _Search:
     """A point's coordinates are such that a step of 1 moves a typical predictor by about 1."""
 
     def __init__(self, stack: Stack, system: System) -> None:
         self.stack, self.system, self.rows = stack, system, stack.rows
-        self.axes = _axes(system)
+        refuse_collinear(system.name, system.gradients)
+        self.axes = whitening(system.gradients @ system.gradients.T).T
+        """The moves of the coefficients that change a predictor. Terms may repeat each other."""
         self.origin = np.zeros(self.axes.shape[1])
         self._last: tuple[bytes | None, Floats, Floats] = None, self.origin, self.origin
         self._minima: list[Floats] = []

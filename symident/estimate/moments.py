@@ -16,7 +16,7 @@ from symident.certificates import odds, steps
 from symident.certificates.arguments import ByKnownTilts
 from symident.errors import InputError, UnjustifiedError
 from symident.estimate import bases, gmm, tilts, weighting_known
-from symident.estimate.rows import is_saturated
+from symident.estimate.rows import inverse, is_saturated
 from symident.estimate.selection import Selection, SelectionOn, known_parameters, spline_clause
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
 from symident.estimate.weighting import Levels, Recipe, Table, Weighting, Weights
@@ -392,7 +392,7 @@ def _apart(
     )
     pairs = []
     for line in bases.basis(spec, rows, [step.instrument], ranked=True)[1:]:
-        block = Block(np.linalg.lstsq(mass @ design.T, mass @ line, rcond=1e-13)[0])
+        block = Block(inverse(mass @ design.T)[0] @ (mass @ line))
         residual = line - block.predict(design)
         stack.add(block, Equations(design, weights * residual))
         pairs.append((hidden, residual))

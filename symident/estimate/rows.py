@@ -19,6 +19,8 @@ MAX_SATURATED = 400
 RANK = 1e-13
 """An eigenvalue of an information matrix with unit diagonal counts as zero below this."""
 
+_ROUNDING, _NEARLY = 1e-12, 1e-5
+"""Below the first, a singular value of some scaled terms shows an exact repeat."""
 _PIECE = 8_192
 _LARGEST = 1e30
 _FARTHEST = 1e5
@@ -85,6 +87,21 @@ def products(left: Floats, terms: Floats, right: Floats) -> Floats:
     """Return the sum over rows of term * left * right', in pieces that fit in the cache."""
     pieces = (slice(k, k + _PIECE) for k in range(0, len(terms), _PIECE))
     return np.asarray(sum((left[:, k] * terms[k]) @ right[:, k].T for k in pieces))
+
+
+def refuse_collinear(subject: str, terms: Floats) -> None:
+    """Refuse a term that nearly repeats the others, as a year's square may, and would be dropped.
+
+    `terms` has a line for each coefficient. One that repeats the others exactly does no harm.
+    """
+    factor = np.asarray(np.linalg.qr(np.nan_to_num(terms).T, mode="r"))
+    scale = np.linalg.norm(factor, axis=0)
+    sizes = np.linalg.svd(factor / np.where(scale, scale, 1), compute_uv=False)
+    if ((sizes > _ROUNDING) & (sizes <= _NEARLY)).any():
+        raise InputError(
+            f"The terms for {subject} are too nearly collinear. Subtract a constant from any "
+            "column that varies little for its size, and leave out any that repeats another."
+        )
 
 
 def inverse(information: Floats) -> tuple[Floats, Bools]:

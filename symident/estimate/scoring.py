@@ -31,6 +31,8 @@ class Maximum(NamedTuple):
     separated: Bools
     factor: Floats
     """What each row's outcome less its mean is multiplied by, in a probit's score."""
+    is_regular: bool = False
+    """Whether the search determined every coefficient, and none is infinite."""
 
 
 def solve(index: Index, link: str, totals: Floats, mass: Floats, start: Floats) -> Maximum | None:
@@ -47,7 +49,9 @@ def solve(index: Index, link: str, totals: Floats, mass: Floats, start: Floats) 
             slope = FUNCTIONS["log_Phi"].derivative
             factor = slope(top.predictor) + slope(-top.predictor)
     free = np.zeros((0, len(start))) if top.determined.all() else _null_space(top.design)
-    return Maximum(top.coefficients, free, search.separated(top), factor)
+    separated = search.separated(top)
+    is_regular = bool(top.determined.all() and not separated.any())
+    return Maximum(top.coefficients, free, separated, factor, is_regular)
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,6 +43,8 @@ class Block:
     coefficients: Floats
     equations: list["Equations | Scores"] = field(default_factory=list)
     """The sum of these has a line for each coefficient, and is 0 at the coefficients."""
+    is_regular: bool = False
+    """Whether their derivative is known to have an inverse, however nearly singular it is."""
 
     def predict(self, design: Design) -> "Fitted":
         """Return the linear predictor. `design` has a column for each row, or one for all."""
@@ -204,7 +206,7 @@ class Stack:
     def _pass_back(self, block: Block, pulls: dict[Block, Floats], influence: Floats) -> Bools:
         """Add a block's part to the influence, and to the pulls on the blocks before it."""
         derivative = np.sum([self.derivative(each, block) for each in block.equations], axis=0)
-        multipliers, is_outside = _solved(derivative, -pulls[block])
+        multipliers, is_outside = _solved(derivative, -pulls[block], block.is_regular)
         for each in block.equations:
             reach, residual = multipliers @ each.instruments, each.residual
             influence += reach * residual.value
@@ -237,7 +239,7 @@ def _summed(left: Design, terms: Floats, right: Design) -> Floats:
     return np.asarray(sparse.csr_array((left * terms) @ right.T).toarray())
 
 
-def _solved(derivative: Floats, pulls: Floats) -> tuple[Floats, Bools]:
+def _solved(derivative: Floats, pulls: Floats, is_regular: bool) -> tuple[Floats, Bools]:
     """Solve x @ derivative = pulls, and mark the lines of `pulls` that have no solution."""
     if not np.isfinite(derivative).all():
         return np.zeros_like(pulls), np.asarray(pulls.any(axis=1))
@@ -248,7 +250,7 @@ def _solved(derivative: Floats, pulls: Floats) -> tuple[Floats, Bools]:
     scaled, goal = derivative / lines / columns, pulls / columns
     # Under separation a singular value is near the limit, and a residual would be all rounding.
     left, values, right = np.linalg.svd(scaled, full_matrices=False)
-    kept = values > _RANK * values.max(initial=0)
+    kept = values > (0 if is_regular else _RANK) * values.max(initial=0)
     reached = goal @ right[kept].T
     solution = reached / values[kept] @ left[:, kept].T
     gap = np.linalg.norm(goal - reached @ right[kept], axis=1)

@@ -19,7 +19,7 @@ from sympy.core.function import AppliedUndef
 from symident.data.table import name_rows
 from symident.errors import InputError
 from symident.estimate import scoring
-from symident.estimate.rows import Rows, is_saturated
+from symident.estimate.rows import Rows, is_saturated, refuse_collinear
 from symident.estimate.space import known_values, space
 from symident.estimate.stacked import Block, Design, Fitted, Operand, Predictor, Scores, Stack
 from symident.law.quadrature.joint import numeric
@@ -172,7 +172,8 @@ class WorkingModel:
         top = solve(rows, used, sums, mass)
         separated = np.zeros(len(rows), bool)
         separated[used] = top.separated
-        fit = WorkingFit(self, rows, Block(top.coefficients), top.open, used, separated)
+        block = Block(top.coefficients, is_regular=top.is_regular)
+        fit = WorkingFit(self, rows, block, top.open, used, separated)
         residual = totals - weights * fit.mean()
         if self.link == "Phi":
             residual *= _spread(top.factor, used)
@@ -189,6 +190,8 @@ class WorkingModel:
     def _by_scoring(self, rows: Rows, used: Bools, sums: Floats, mass: Floats) -> scoring.Maximum:
         index, start = self._index(self.columns(rows, used), len(sums)), self._start(rows.values)
         top = scoring.solve(index, self.link, sums, mass, start)
+        if not self._centre and not (top and top.is_regular):
+            refuse_collinear(self.subject, index(top.coefficients if top else start)[1])
         if top is None:
             raise InputError(
                 f"The {'family' if self.is_declared else 'regression'} of {self.subject} could "
@@ -349,7 +352,8 @@ class WorkingFit:
     def _new_predictor(self, where: Bools, at: Mapping[str, float]) -> Fitted:
         index, design = self._index(where, at)
         if len(self.open) and (at or where is not self.used):
-            lost = (np.abs(self.open @ design) > 1e-6 * (np.abs(self.open) @ abs(design))).any(0)
+            sizes = np.abs(self.open) @ abs(design)  # In a row at the centre, these are near 0.
+            lost = (np.abs(self.open @ design) > 1e-6 * (sizes + sizes.mean(1)[:, None])).any(0)
             if lost.any():
                 raise InputError(
                     f"No row from which {self.model.subject} is fitted is like "
