@@ -19,6 +19,7 @@ from symident.estimate.route import Answer, Asked, Route, evaluate
 from symident.estimate.rows import is_saturated
 from symident.estimate.selection import Selection, SelectionOn, Term
 from symident.estimate.stacked import Equations, Fitted, Stack
+from symident.estimate.working import passed_over
 from symident.law.base import ratio_of
 from symident.model import expressions as ex
 from symident.model import integrands
@@ -82,7 +83,8 @@ class Bridged(Route):
             return stack.mean(gmm.solve(stack, system).predict(bound.designs[0])) * scale + centre
 
         numbers = {label: evaluate(expr, mean) for label, expr in self.numbers.items()}
-        return Answer(numbers, errors="sandwich, with every fitted model")
+        notes = passed_over(self.spec, self.spec.distributions)
+        return Answer(numbers, notes, errors="sandwich, with every fitted model")
 
     def _is_adjustment(self, step: steps.Step) -> bool:
         """Say whether a step only drops the treatment from the proxy's law, or averages."""

@@ -15,7 +15,7 @@ from symident.errors import InputError
 from symident.estimate.heavy_weights import Overlap
 from symident.estimate.rows import Rows
 from symident.estimate.stacked import Fitted, Operand, Stack
-from symident.estimate.working import WorkingFit, WorkingModel
+from symident.estimate.working import WorkingFit, WorkingModel, passed_over
 from symident.model.names import listing, quoted
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools
@@ -80,10 +80,7 @@ class Chances:
 
     def pass_over(self, indicators: Iterable[str], model: Model | None = None) -> None:
         """Note that some indicators' families, if they have any, give way to a `model`."""
-        if names := [quoted(name) for name in indicators if name in self.spec.distributions]:
-            self.notes.append(
-                f"The family of {listing(names)} plays no part: a working model stands in for it."
-            )
+        self.notes += passed_over(self.spec, indicators, [model.description] if model else [])
 
     def response(
         self, model: WorkingModel, name: str, at: Mapping[str, int], weights: Operand = 1.0

@@ -20,9 +20,10 @@ from symident.estimate.products import Integrand, Product, Slot, Unfolding, node
 from symident.estimate.route import Answer, Asked, Route, evaluate
 from symident.estimate.rows import MAX_SATURATED
 from symident.estimate.stacked import Stack
-from symident.estimate.stages import NodeLaw, Parts, Plan, Quotient, Regression, Stage, stages_of
+from symident.estimate.stages import Parts, Plan, Quotient, Regression, Stage, stages_of
 from symident.estimate.staging import Planner
 from symident.estimate.weighting import Weighting
+from symident.estimate.working import passed_over
 from symident.formula import odds
 from symident.law.base import Total, ratio_of
 from symident.law.quadrature.expectations import floats
@@ -236,20 +237,21 @@ class Effects(Route):
         notes = []
         if self._is_augmented and needed:
             notes.append("No weights stand behind some regressions, so this is not doubly robust.")
-        if idle := self._idle_families():
-            notes.append(f"The family of {listing(map(quoted, idle))} plays no part in this.")
-        return clauses, notes
+        return clauses, [*notes, *self._idle_families()]
 
-    def _idle_families(self) -> list[str]:
-        """Return the nodes with a family whose law is needed, and is found some other way."""
-        needed, used = set(self.spec.selectors), set[str]()
+    def _idle_families(self) -> Iterator[str]:
+        """Yield a note on each family whose law is needed, and is found some other way."""
+        fitted: dict[str, list[Regression]] = {name: [] for name in self.spec.selectors}
         for stage in (stage for plan in self.plans.values() for stage in stages_of(plan)):
-            models = [by for by, _ in stage.factors or ()]
-            needed.update(nodes(stage.law.targets), (by.column for by in models))
-            if isinstance(stage.model, NodeLaw) and (self._is_augmented or stage.factors is None):
-                models.append(stage.model)
-            used.update(by.column for by in models if by.is_declared)
-        return [name for name in self.spec.distributions if name in needed - used]
+            for by, _ in stage.factors or ():
+                fitted.setdefault(by.column, []).extend(by.regressions.values())
+            is_fitted = self._is_augmented or stage.factors is None
+            for name in nodes(stage.law.targets):
+                fitted.setdefault(name, []).extend(stage.regressions if is_fitted else ())
+        for name, regressions in fitted.items():
+            if not any(each.model.is_declared for each in regressions):
+                named = _clauses([each for each in regressions if each.model.causes])
+                yield from passed_over(self.spec, [name], named)
 
 
 def _clauses(regressions: list[Regression]) -> list[str]:

@@ -30,7 +30,7 @@ from symident.estimate.functionals import Average, Functional, OddsRatio, Term, 
 from symident.estimate.rows import Rows, is_saturated
 from symident.estimate.stacked import Fitted, Operand, Stack
 from symident.estimate.weighted import Weighted
-from symident.estimate.working import WorkingFit, WorkingModel
+from symident.estimate.working import WorkingFit, WorkingModel, passed_over
 from symident.law.quadrature.joint import numeric
 from symident.model.functions import indicator, symbol
 from symident.model.names import quoted
@@ -56,6 +56,7 @@ class Influence(Weighted):
             self.notes.append(
                 "The influence function makes no use of what is known of the variables."
             )
+        self.notes += passed_over(spec, spec.variables)
         asked = []
         for query in queries:
             parts = [read_query(spec, text) for text in self._usual()] if query.keyword else [query]

@@ -21,6 +21,7 @@ from symident.estimate.selection import Selection, SelectionOn, known_parameters
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
 from symident.estimate.weighting import Levels, Recipe, Table, Weighting, Weights
 from symident.estimate.weighting_patterns import by_odds_ratios
+from symident.estimate.working import passed_over
 from symident.law.quadrature.designs import ORIGIN
 from symident.model import independence, predictors
 from symident.model.expressions import Names, Pins
@@ -152,7 +153,8 @@ class MomentWeighting(Weighting):
         """
 
         def sides(weights: Weights, bound: SelectionOn) -> Posed:
-            weights.pass_over(() if model.is_declared else names)
+            if not model.is_declared:
+                weights.notes += passed_over(self.spec, names, [model.description])
             left = before(weights)
             right = goal(weights) if goal else left
             seen = (left.value != 0) & weights.marks(self.spec.indicator_levels(names))

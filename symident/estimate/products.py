@@ -14,7 +14,7 @@ from symident.errors import UnjustifiedError
 from symident.graphical import kernels
 from symident.model import independence
 from symident.model.expressions import Apply, Expr, Names, Sum, Term
-from symident.model.names import probability
+from symident.model.names import probability, quoted
 from symident.model.question import Question
 from symident.model.spec import SampleDesign, Spec
 
@@ -196,8 +196,11 @@ class Unfolding:
                 found = self._in_turn(step, term, at)
             if found:
                 return found
-        shown = probability(term.targets) if not term.given else "a law that it needs"
-        raise UnjustifiedError(f"the derivation does not write {shown} in the laws of the rows")
+        shown = probability(map(quoted, term.targets), map(quoted, term.given))
+        raise UnjustifiedError(
+            f"it needs a chain of regressions on the rows, and the formula finds {shown} in "
+            "another way, as by weights or moment equations"
+        )
 
     def _read(self, term: Term, at: Mapping[str, Slot]) -> Law | None:
         """Return a law as it is in all the samples that show it, if any do."""

@@ -15,6 +15,7 @@ from symident.estimate.functionals import Average, Functional, OddsRatio, Term, 
 from symident.estimate.rows import is_saturated
 from symident.estimate.space import known_values, space
 from symident.estimate.weighted import Weighted
+from symident.estimate.working import WorkingModel, passed_over
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.quadrature.expectations import cells
 from symident.law.quadrature.joint import QuadratureLaw, numeric
@@ -101,6 +102,8 @@ class Regression(Weighted):
             raise UnjustifiedError(f"the families do not give {self.evidence}{without}")
         alone, assumptions = family_fit.working(spec, x, self.given)
         self.assumptions += assumptions
+        free = WorkingModel(spec, quoted(x), self.given, "expit" if node.levels else "identity")
+        self.notes += passed_over(spec, bearing, assumptions or [free.description])
         return numeric(alone, True), (x,)
 
     def _read(self, query: Query, asked: Functional) -> None:

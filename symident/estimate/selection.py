@@ -89,7 +89,9 @@ class Selection:
             clause = f"{subject} has one chance{cells}"
             return cls(spec, [sympy.S.Zero], [Term(causes)], description=clause)
         clause = f"the log odds of {subject} are linear in {listing(map(quoted, causes), 20)}"
-        return cls(spec, [sympy.S.Zero], [Term((name,)) for name in causes], [clause])
+        return cls(
+            spec, [sympy.S.Zero], [Term((name,)) for name in causes], [clause], description=clause
+        )
 
     @classmethod
     def of_node(cls, spec: Spec, name: str, level: int) -> "Selection":

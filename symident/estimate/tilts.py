@@ -27,7 +27,8 @@ def selection(spec: Spec, step: Tilt) -> Selection:
     )
     clause = spline_clause(spec, f"the baseline log odds of {step.indicator}", step.given)
     assumptions = [] if is_saturated(spec, step.given) else [clause]
-    description = f"{step.indicator} has its known odds ratios, and is otherwise free"
+    rest = clause if assumptions else "is otherwise free"
+    description = f"{step.indicator} has its known odds ratios, and {rest}"
     return Selection(spec, [offset], [Term(step.given, True)], assumptions, description=description)
 
 

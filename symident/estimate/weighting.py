@@ -340,7 +340,7 @@ class Weights(Chances):
                 f"assume in its place that {model.description}. Delete the family to accept that, "
                 "or give every node a family and use mle."
             )
-        super().pass_over(names)
+        super().pass_over(names, model)
 
     def _noted(self, weights: Fitted) -> Fitted:
         """Several chances that are each large enough may still have a small product."""

@@ -6,7 +6,7 @@ causes, and then assumes nothing; or else it is linear in the causes, on the sca
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -382,6 +382,13 @@ def extrapolated(spec: Spec, rows: Rows, at: Mapping[str, float], used: Bools) -
                 f"{name}={x:g} is outside the values that were used, {column.min():.4g} to "
                 f"{column.max():.4g}, so the regression is extrapolated."
             )
+
+
+def passed_over(spec: Spec, names: Iterable[str], clauses: Sequence[str] = ()) -> list[str]:
+    """Return a note that some nodes' families, if any, are unused, and what is used instead."""
+    declared = [quoted(name) for name in names if name in spec.distributions]
+    instead = f" It gives way to a model in which {', and '.join(clauses)}." if clauses else ""
+    return [f"The family of {listing(declared)} plays no part in this.{instead}"] * bool(declared)
 
 
 def _constants(at: Mapping[str, float] | None, size: int) -> dict[str, Floats]:
