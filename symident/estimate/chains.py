@@ -235,7 +235,7 @@ class Chains:
                 self.rows.counts @ self.marks((*by.regressions[hit].among, (by.column, hit)))
             )
 
-        return max(by.regressions, key=count)
+        return (0,) if by.is_declared else max(by.regressions, key=count)
 
     def _refuse_lost_reference(self, by: NodeLaw) -> None:
         """Where the reference never occurs, the odds against it do not compare two other levels."""

@@ -73,7 +73,7 @@ class Gee(Regression):
             equations = EstimatingEquations(self.space, [law], equations.weights, known, optimal)
             root = equations.solve(self.space.coordinates(root.theta))
         self._refuse_separation(law, root)
-        if root.open.size or not root.converged:
+        if self.bearing == (self.outcome,) and (root.open.size or not root.converged):
             slopes = root.moments.gradients[np.isin(law.parameters, self.space.free)]
             refuse_collinear(self.evidence, slopes.reshape(-1, root.moments.residuals.size))
 

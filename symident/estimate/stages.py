@@ -60,7 +60,7 @@ class NodeLaw:
     column: str
     regressions: Mapping[Levels, Regression]
     is_multinomial: bool = False
-    """Whether each level is regressed against the commonest one alone."""
+    """Whether each level is regressed against one alone: the commonest, or in a family the first."""
 
     @property
     def is_declared(self) -> bool:

@@ -14,7 +14,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from symident.errors import UnjustifiedError
 from symident.estimate.products import (
@@ -344,10 +344,12 @@ class Planner:
             pooled = {p: k for p, k in levels.items() if p in mattering and p in spec.variables}
             rows = tuple(item for item in among if item[0] not in pooled)
             wider, gates = spec.ordered([*causes, *pooled]), dict(levels.items() - pooled.items())
-            models = {x: WorkingModel.of_node(spec, name, wider, gates, *x) for x in hits}
+            paired = count > 2 and len(spec.distributions[name].logits or ()) == count - 1
+            family = partial(WorkingModel.of_node, spec, name, wider, gates, against_first=paired)
+            models = {x: family(*x) for x in hits[paired:]}
             if all(model.is_declared for model in models.values()):
-                fits = {x: Regression(models[x], rows, weighted, at | pooled) for x in hits}
-                return NodeLaw(name, fits)
+                fits = {x: Regression(models[x], rows, weighted, at | pooled) for x in models}
+                return NodeLaw(name, fits, paired)
         model = self._model(quoted(name), causes, "expit" if count else "identity")
         fits = dict.fromkeys(hits, Regression(model, among, weighted, at, idle))
         return NodeLaw(name, fits, count > 2 and not model.is_saturated)

@@ -112,11 +112,13 @@ class WorkingModel:
         level: int | None = None,
         *,
         subject: str = "",
+        against_first: bool = False,
     ) -> "WorkingModel":
         """Return the model for a node's mean, or for its chance of one `level`.
 
         The node's family serves if its parents are just the `causes` and the nodes held `at` a
-        level. A variable that those hide may be left out.
+        level. A variable that those hide may be left out. With `against_first`, the chance is
+        among the units at that level or the first, and the family must have logits.
         """
         node, law, at = spec.nodes[name], spec.distributions.get(name), at or {}
         hidden = {v for r in at if at[r] != spec.nodes[r].seen for v in spec.nodes[r].indicates}
@@ -125,6 +127,8 @@ class WorkingModel:
         if law and {*causes} <= set(node.parents) <= {*causes, *at, *hidden}:
             if level is None:
                 family = law.mean[0]
+            elif against_first and law.logits:
+                family = expit(law.logits[level - 1])
             elif law.chance is None or law.kind:
                 family = law.mass(level)
             else:
@@ -191,7 +195,7 @@ class WorkingModel:
         index, start = self._index(self.columns(rows, used), len(sums)), self._start(rows.values)
         top = scoring.solve(index, self.link, sums, mass, start)
         if not self._centre and not (top and top.is_regular):
-            refuse_collinear(self.subject, index(top.coefficients if top else start)[1])
+            refuse_collinear(self.subject, index(start)[1])
         if top is None:
             raise InputError(
                 f"The {'family' if self.is_declared else 'regression'} of {self.subject} could "
