@@ -119,8 +119,9 @@ class FamilyFit:
         )[1]
         scores = scores[np.isin(self.owned, free)]
         is_edge = self._at_edge(likelihood, theta, top.evaluation.gradient[free], -hessian)
-        is_regular = bool(inverse(-hessian)[1].all() and not is_edge.any())
-        if not is_regular and predictors(model, self.name) is not None:
+        is_linear = predictors(model, self.name) is not None
+        is_regular = bool(is_linear and inverse(-hessian)[1].all() and not is_edge.any())
+        if is_linear and not is_regular:
             refuse_collinear(quoted(self.name), scores)
         if is_likelihood:
             scores = _rescaled(scores, rows.covariance(scores), -hessian * mass.sum() / rows.total)
