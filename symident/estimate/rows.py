@@ -94,8 +94,10 @@ def refuse_collinear(subject: str, terms: Floats) -> None:
 
     `terms` has a line for each coefficient. One that repeats the others exactly does no harm.
     """
-    factor = np.asarray(np.linalg.qr(np.nan_to_num(terms).T, mode="r"))
+    factor = np.asarray(np.linalg.qr(terms.T, mode="r"))
     scale = np.linalg.norm(factor, axis=0)
+    if not np.isfinite(scale).all():
+        return  # An overflow has its own message.
     sizes = np.linalg.svd(factor / np.where(scale, scale, 1), compute_uv=False)
     if ((sizes > _ROUNDING) & (sizes <= _NEARLY)).any():
         raise InputError(
