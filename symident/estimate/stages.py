@@ -60,7 +60,7 @@ class NodeLaw:
     column: str
     regressions: Mapping[Levels, Regression]
     is_multinomial: bool = False
-    """Whether each level is regressed against one alone: the commonest, or in a family the first."""
+    """Whether each level is regressed against one other: the commonest, or a family's first."""
 
     @property
     def is_declared(self) -> bool:
