@@ -314,9 +314,8 @@ class Analysis:
         return [*self._curve(departure, [query.text]), Folded("The model of this curve", [file])]
 
     def _curve(self, departure: Departure, texts: Sequence[str]) -> list[Block]:
-        spec, axes, meaning, is_identified = departure
-        settings = replace(self.settings, is_identified=is_identified)
-        study = Sensitivity(spec, texts, self.sample, axes, settings, lambda _, fit: fit)
+        spec, axes, meaning = departure
+        study = Sensitivity(spec, texts, self.sample, axes, self.settings, lambda _, fit: fit)
         fits = study.fits(self.choices.null)
         if not any(fit.estimates for fit in fits):
             raise InputError(" ".join(description.account(fits[0])))

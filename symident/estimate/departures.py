@@ -26,7 +26,6 @@ class Departure(NamedTuple):
     spec: Spec
     axes: knowns.Axes
     meaning: str
-    is_identified: bool = False
 
 
 def own(spec: Spec, queries: Sequence[Query], sample: Sample) -> Departure | None:
@@ -85,10 +84,7 @@ def default(ignorable: Spec, query: Query, sample: Sample) -> Departure:
     if len(spec.indicators) > 1:
         meaning += f"Other missingness is taken to be {others}. "
     meaning += "For another departure, put a parameter in the model, and give --grid."
-    # But for the known shift or tilt, being seen depends only on what is always seen. So the law
-    # of each node given its parents is identified, unless there is a latent.
-    is_identified = not spec.latents and query.names.isdisjoint(spec.parameters)
-    return Departure(spec, _axes(spec, name, _around_zero(reach)), meaning, is_identified)
+    return Departure(spec, _axes(spec, name, _around_zero(reach)), meaning)
 
 
 def _axes(spec: Spec, name: str, values: Iterable[float]) -> knowns.Axes:

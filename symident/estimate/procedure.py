@@ -45,8 +45,6 @@ class Settings:
     """Whether to leave out the parameters that no query asks for, as a grid does."""
     varied: tuple[str, ...] = ()
     """The names in a grid."""
-    is_identified: bool = False
-    """Whether the model was built so as to identify the queries, which then need no check."""
     seconds: float = math.inf
     seed: int = 0
     replicates: int = 0
@@ -212,8 +210,6 @@ class Procedure:
 
     def _admit(self, queries: Sequence[Query]) -> None:
         """Take out the queries that may have no estimate. Of `parameters`, some may have one."""
-        if self.settings.is_identified:
-            return
         for query in queries:
             objection, result = self.precheck.objection(query), self.precheck.check(query)
             self.results[query.text] = result
