@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -48,6 +49,7 @@ from symident.report import figures, notes
 T = TypeVar("T")
 
 _NAME_ONE = "Name a number with --query."
+_POOR_FIT = 0.01
 
 
 class Choices(NamedTuple):
@@ -72,7 +74,7 @@ class _Column:
 
 
 class Analysis:
-    """A model with its data. Bad input is refused at once, and each part then gets `seconds`."""
+    """A model with its data. Bad input is refused at once, and the parts share `seconds`."""
 
     def __init__(self, spec: Spec, texts: Sequence[str], choices: Choices, seconds: float) -> None:
         null = choices.null
@@ -82,7 +84,7 @@ class Analysis:
         self.axes = knowns.read_grid(spec, choices.grid or ())
         if self.axes:
             plot.varying(self.axes)
-        self.declared, self.texts, self.choices, self.seconds = spec, texts, choices, seconds
+        self.declared, self.texts, self.choices, self._left = spec, texts, choices, seconds
         self.table = open_table(spec, choices.data, choices.reading)
         self.spec, self.sample = read_data(spec, texts, self.table, False, choices.reading)
         columns = variable_columns(self.spec, self.table, choices.reading.na) if self.limits else {}
@@ -92,15 +94,20 @@ class Analysis:
 
     def summary(self, text: str) -> Paragraph:
         """Return the estimate of a query in a line, or nothing if it is not one number."""
-        fit = self._own
-        if isinstance(fit, str) or text not in fit:
+        fit, lead = self._own, Strong("From these data: ")
+        if isinstance(fit, str) or text in fit.withheld:
+            return Paragraph((lead, "no estimate. See Estimates for the reason."))
+        if text not in fit:
             return Paragraph("")
         legend = ", with its standard error and 95% interval. See Estimates for what it assumes."
-        return Paragraph((Strong("From these data: "), description.cell(fit[text]), legend))
+        test = fit.goodness_of_fit
+        is_poor = test and test.p_value is not None and test.p_value < _POOR_FIT
+        warning = Strong(f" The data reject this model (p < {_POOR_FIT}).") if is_poor else ""
+        return Paragraph((lead, description.cell(fit[text]), legend, warning))
 
     @cached_property
     def _own(self) -> Fit | str:
-        return self._tried(lambda: self._fit(self.spec, self.sample))
+        return self._tried(lambda: self._fit(self.spec, self.sample), 1 / 2)
 
     def document(self, is_settled: Sequence[bool]) -> list[Block]:
         """`is_settled` says of each query whether the model gives it one value."""
@@ -117,21 +124,24 @@ class Analysis:
         document.append(Heading("Bounds"))
         for query, has_one_value in zip(self.queries, is_settled, strict=True):
             work = partial(self._bounds, query, has_one_value)
-            document += self._part(f"No bounds on {query.text}.", work)
+            document += self._part(f"No bounds on {query.text}.", work, 1 / (2 + len(is_settled)))
         return [*document, Heading("Sensitivity"), *self._sensitivity()]
 
-    def _tried(self, work: Callable[[], T], share: float = 1) -> T | str:
-        """Return what some work gives, or the reason why it gives nothing."""
+    def _tried(self, work: Callable[[], T], share: float = 1 / 3) -> T | str:
+        """Return what some work gives in a share of the time left, or why it gives nothing."""
+        start = time.monotonic()
         try:
-            with budget.allow(self.seconds * share):
+            with budget.allow(self._left * share):
                 return work()
         except OutOfTimeError:
             return "Time ran out. Allow more with --timeout."
         except SymidentError as error:
             return str(error)
+        finally:
+            self._left -= time.monotonic() - start
 
-    def _part(self, absent: str, work: Callable[[], list[Block]]) -> list[Block]:
-        blocks = self._tried(work)
+    def _part(self, absent: str, work: Callable[[], list[Block]], share: float) -> list[Block]:
+        blocks = self._tried(work, share)
         return [Paragraph(f"{absent} {blocks}")] if isinstance(blocks, str) else blocks
 
     def _fit(self, spec: Spec, sample: Sample, method: str | None = None) -> Fit:
@@ -161,7 +171,7 @@ class Analysis:
     def _first_with_estimates(self, label: str, *ways: Callable[[], _Column]) -> _Column:
         failures = []
         for way in ways:
-            column = self._tried(way, 1 / len(ways))
+            column = self._tried(way)
             if isinstance(column, str):
                 column = _Column(label, "", column)
             if isinstance(column.fit, Fit) and column.fit.estimates:
@@ -173,9 +183,8 @@ class Analysis:
         label, spec, sample = "Complete cases", self.spec, self.sample
         meaning = "Only the units with nothing missing, as if they were a random sample."
         if spec.samples:
-            return _Column(
-                label, meaning, self._tried(lambda: self._fit(spec, sample, "complete-case"))
-            )
+            fit = self._tried(lambda: self._fit(spec, sample, "complete-case"))
+            return _Column(label, "Each sample drops the units that lack a value.", fit)
 
         def fitted(is_working: bool) -> _Column:
             seen = [sample.values[name] == spec.nodes[name].seen for name in spec.indicators]
@@ -233,7 +242,10 @@ class Analysis:
         head = ["", *(column.label for column in columns)]
         legend = "Each is an estimate (standard error), with its 95% interval."
         if len(columns) > 1:
-            legend += " The comparisons keep the graph among the variables, and may be biased here."
+            legend += (
+                " The comparisons keep the graph among the variables, their families and what is "
+                "known of them. They may be biased here."
+            )
         else:
             legend += " No variable has an indicator, so there are no comparisons."
         table = Table(
@@ -271,7 +283,9 @@ class Analysis:
             spec = comparisons.unrestricted(self.spec, names)
             ranges = [f"{quoted(n)}={a},{b}" for n, (a, b) in self.limits.items() if n in names]
             lead = "With nothing assumed about why values are missing, and no families."
-        reading, seconds = self.choices.reading, self.seconds / 3
+            if treatments := _treatments(query):
+                lead += f" As in the graph, {listing(sorted(treatments))} is set at random."
+        reading, seconds = self.choices.reading, budget.remaining() / 2
         found = bounds_from_data(
             spec, [query.text], self.table, reading, ranges, False, 1e-4, "auto", seconds
         )
@@ -296,11 +310,12 @@ class Analysis:
             return [Paragraph(f"No curve. {own}")]
         if own:
             absent = f"No curve against {listing(own.axes)}."
-            return self._part(absent, partial(self._curve, own, self.texts))
+            return self._part(absent, partial(self._curve, own, self.texts), 1)
         document: list[Block] = []
-        for query in self.queries:
+        for done, query in enumerate(self.queries):
+            absent = f"No curve for {query.text} in the default model of a departure from MAR."
             work = partial(self._default_curve, query)
-            document += self._part(f"No curve for {query.text}.", work)
+            document += self._part(absent, work, 1 / (len(self.queries) - done))
         return document
 
     def _default_curve(self, query: Query) -> list[Block]:
@@ -315,7 +330,8 @@ class Analysis:
 
     def _curve(self, departure: Departure, texts: Sequence[str]) -> list[Block]:
         spec, axes, meaning = departure
-        study = Sensitivity(spec, texts, self.sample, axes, self.settings, lambda _, fit: fit)
+        settings = replace(self.settings, seconds=3 * self.settings.seconds)  # One check serves.
+        study = Sensitivity(spec, texts, self.sample, axes, settings, lambda _, fit: fit)
         fits = study.fits(self.choices.null)
         if not any(fit.estimates for fit in fits):
             raise InputError(" ".join(description.account(fits[0])))
@@ -333,10 +349,13 @@ def _is_small(spec: Spec, query: Query) -> bool:
     return bool(query.law) and 0 < math.prod(map(spec.level_count, query.law)) <= plot.MAX_PANELS
 
 
+def _treatments(query: Query) -> set[str]:
+    return {name for total in totals_in(expr for _, expr in query.cells) for name, _ in total.do}
+
+
 def _free_of_the_graph(spec: Spec, query: Query) -> list[str] | None:
     """Return a query's variables, treatments first, if their joint law alone gives its value."""
-    totals = totals_in(expr for _, expr in query.cells)
-    treatments = {name for total in totals for name, _ in total.do}
+    totals, treatments = totals_in(expr for _, expr in query.cells), _treatments(query)
     is_randomised = not any(spec.nodes[name].parents for name in treatments)
     is_plain = set(query.nodes) <= set(spec.variables) and query.names.isdisjoint(spec.parameters)
     if spec.samples or any(total.crossing for total in totals) or not (is_randomised and is_plain):

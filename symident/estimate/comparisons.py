@@ -117,32 +117,47 @@ def at_random(spec: Spec, but: str | None = None) -> Spec:
 def shifted(ignorable: Spec, outcome: str, arm: str | None, delta: str) -> Spec:
     """Return the model in which a normal outcome's mean is `delta` more where it is missing.
 
-    With an `arm`, that is so only at its last level.
+    With an `arm`, that is so only at its last level. The outcome must have no children: they would
+    tell of its missing values, and undo the shift.
     """
     law, indicator = ignorable.distributions[outcome], ignorable.indicator_of[outcome]
-    later = independence.closure(
-        independence.children_of(independence.parents_of(ignorable)), [outcome]
-    )
-    causes = [name for name in always_seen(ignorable) if name not in later]
-    factors = [delta, f"({quoted(indicator)} == {1 - ignorable.nodes[indicator].seen})"]
+    causes = always_seen(ignorable)
+    is_missing = f"({quoted(indicator)} == {1 - ignorable.nodes[indicator].seen})"
+    shift = f"{delta}*{is_missing}{_only_in(ignorable, arm)}"
     edges = [(indicator, outcome), *((name, indicator) for name in causes)]
-    if arm:
-        factors.append(f"({quoted(arm)} == {quoted(ignorable.nodes[arm].levels[-1])})")
-        edges += [(arm, outcome)] if arm not in ignorable.nodes[outcome].parents else []
+    if arm and arm not in ignorable.nodes[outcome].parents:
+        edges.append((arm, outcome))
     mean, variance = map(write, law.arguments.values())
-    families = {outcome: f"Normal({mean} + {'*'.join(factors)}, var={variance})"}
+    families = {outcome: f"Normal({mean} + {shift}, var={variance})"}
     if not _has_table(ignorable, causes):
-        families[indicator] = f"Bernoulli(~ {' + '.join(map(quoted, causes))})"
+        families[indicator] = _logistic(causes)
     return amended(ignorable, families, edges=edges)
 
 
-def tilted(ignorable: Spec, outcome: str, tilt: str) -> Spec:
-    """Return the model in which an outcome times `tilt` is added to its log odds of being seen."""
+def tilted(ignorable: Spec, outcome: str, level: str | None, arm: str | None, tilt: str) -> Spec:
+    """Return the model in which an outcome times `tilt` is added to its log odds of being seen.
+
+    With a `level`, only that level adds it. With an `arm`, which must be always seen, it is added
+    only at its last level.
+    """
     indicator, causes = ignorable.indicator_of[outcome], always_seen(ignorable)
     sign = "" if ignorable.nodes[indicator].seen else "-"
-    terms = [*map(quoted, causes), f"offset({sign}{tilt}*{quoted(outcome)})"]
+    score = quoted(outcome) if level is None else _equals(outcome, level)
+    offset = f"offset({sign}{tilt}*{score}{_only_in(ignorable, arm)})"
     edges = [(name, indicator) for name in (*causes, outcome)]
-    return amended(ignorable, {indicator: f"Bernoulli(~ {' + '.join(terms)})"}, edges=edges)
+    return amended(ignorable, {indicator: _logistic(causes, offset)}, edges=edges)
+
+
+def _logistic(causes: Sequence[str], *more: str) -> str:
+    return f"Bernoulli(~ {' + '.join([*map(quoted, causes), *more]) or '1'})"
+
+
+def _only_in(spec: Spec, arm: str | None) -> str:
+    return f"*{_equals(arm, spec.nodes[arm].levels[-1])}" if arm else ""
+
+
+def _equals(name: str, level: str) -> str:
+    return f"({quoted(name)} == {quoted(level)})"
 
 
 def unrestricted(spec: Spec, names: Sequence[str]) -> Spec:

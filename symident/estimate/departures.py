@@ -10,8 +10,9 @@ from symident.data.sample import Sample
 from symident.errors import InputError
 from symident.estimate import comparisons, knowns, methods
 from symident.model.declarations import read_interval
-from symident.model.expressions import Apply
+from symident.model.expressions import Apply, Prob, leaves
 from symident.model.names import listing
+from symident.model.nodes import Node
 from symident.model.queries import Query
 from symident.model.spec import Spec
 
@@ -53,38 +54,61 @@ def own(spec: Spec, queries: Sequence[Query], sample: Sample) -> Departure | Non
 
 
 def default(ignorable: Spec, query: Query, sample: Sample) -> Departure:
-    """Return a shift in a query's outcome if that is normal, and otherwise a tilt."""
+    """Return a shift in a query's outcome if that is normal and has no children, or else a tilt."""
     outcome = _outcome(ignorable, query.nodes)
     if outcome is None:
         raise InputError("It names no variable that can be missing. Name a parameter with --grid.")
     law, node = ignorable.distributions.get(outcome), ignorable.nodes[outcome]
-    is_normal = law is not None and law.normal and not node.dimension
-    name, spread = "delta" if is_normal else "tilt", _spread(ignorable, sample, outcome)
+    has_children = any(outcome in other.parents for other in ignorable.nodes.values())
+    is_shifted = law is not None and law.normal and not node.dimension and not has_children
+    name, spread = "delta" if is_shifted else "tilt", _spread(ignorable, sample, outcome)
     while name in (*ignorable.nodes, *ignorable.parameters):
         name += "_"
-    others = "ignorable"
-    if is_normal:
-        arm = _arm(ignorable, query, outcome)
+    others, arm = "ignorable", _arm(ignorable, query, outcome)
+    if is_shifted:
         spec, reach = comparisons.shifted(ignorable, outcome, arm, name), _REACH * spread
-        where = f" and {spec.term(arm, 1)}" if arm else ""
-        change = f"where {outcome} is missing{where}, its mean is {name} more than MAR predicts"
+        change = f"where {outcome} is missing, its mean is {name} more than MAR predicts"
     else:
-        spec, reach = comparisons.tilted(ignorable, outcome, name), _REACH / spread
+        level = _level(ignorable, query, outcome)
+        arm = arm if arm in comparisons.always_seen(ignorable) else None
+        spec = comparisons.tilted(ignorable, outcome, level, arm, name)
+        reach = _REACH / (spread if level is None else 1)
         if methods.no_likelihood(spec):  # Weights need the causes of the other indicators.
             spec = comparisons.at_random(spec, but=spec.indicator_of[outcome])
             others = "at random, given what is always seen"
-        step = f"each unit of {outcome}"
-        if [*map(float, node.values)] == [0, 1]:
-            step = f"{spec.term(outcome, 1)}, against {node.levels[0]},"
-        change = f"{step} adds {name} to the log odds that {outcome} is seen"
+        change = f"{_step(node, level)} adds {name} to the log odds that {outcome} is seen"
+    if arm:
+        change += f". That is so only where {spec.term(arm, 1)}, since in both arms it could cancel"
     causes = [p for p in spec.nodes[spec.indicator_of[outcome]].parents if p != outcome]
     meaning = f"In place of this model's mechanism, a default departure from MAR: {change}. "
     if causes:
-        meaning += f"The chance that it is seen is modelled on {listing(causes)}. "
+        meaning += f"The chance that {outcome} is seen is modelled on {listing(causes)}. "
     if len(spec.indicators) > 1:
         meaning += f"Other missingness is taken to be {others}. "
     meaning += "For another departure, put a parameter in the model, and give --grid."
     return Departure(spec, _axes(spec, name, _around_zero(reach)), meaning)
+
+
+def _level(spec: Spec, query: Query, outcome: str) -> str | None:
+    """Return the one level, of three or more, whose chance is asked for.
+
+    A tilt along all the levels would hardly move the chance of a middle one.
+    """
+    terms = (leaf for _, expr in query.cells for leaf in leaves(expr) if isinstance(leaf, Prob))
+    asked = {k for term in terms for k in dict(term.event).get(outcome, ())}
+    levels = spec.nodes[outcome].levels
+    return levels[asked.pop()] if len(asked) == 1 and len(levels) > 2 else None
+
+
+def _step(node: Node, level: str | None) -> str:
+    """Say what change in an outcome is worth one tilt."""
+    if level is not None:
+        return f"{node.name}={level}, against the other levels,"
+    if [*map(float, node.values)] == [0, 1]:
+        return f"{node.name}={node.levels[1]}, against {node.levels[0]},"
+    if node.levels and not node.numbers:
+        return f"each step of {node.name} along {listing(node.levels)}"
+    return f"each unit of {node.name}"
 
 
 def _axes(spec: Spec, name: str, values: Iterable[float]) -> knowns.Axes:
