@@ -19,12 +19,14 @@ from symident.data.matching import open_table, variable_columns
 from symident.data.missingness import patterns
 from symident.data.reading import Reading
 from symident.data.sample import Sample
+from symident.data.table import rows_unnamed
 from symident.document.blocks import (
     Block,
     Column,
     Figure,
     Folded,
     Heading,
+    Items,
     Paragraph,
     Strong,
     Table,
@@ -39,12 +41,14 @@ from symident.estimate.from_data import read_data
 from symident.estimate.procedure import Procedure, Settings
 from symident.estimate.sensitivity import Sensitivity
 from symident.law.base import totals_in
+from symident.model.expressions import Prob
 from symident.model.names import listing, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import read_query, settled
 from symident.model.spec import Spec
 from symident.model.writing import to_toml
 from symident.report import figures, notes
+from symident.verdicts import Verdict
 
 T = TypeVar("T")
 
@@ -85,8 +89,14 @@ class Analysis:
         if self.axes:
             plot.varying(self.axes)
         self.declared, self.texts, self.choices, self._left = spec, texts, choices, seconds
-        self.table = open_table(spec, choices.data, choices.reading)
-        self.spec, self.sample = read_data(spec, texts, self.table, False, choices.reading)
+        with rows_unnamed():
+            self.table = open_table(spec, choices.data, choices.reading)
+        read = partial(read_data, spec, texts, self.table, False, choices.reading)
+        try:
+            with rows_unnamed():
+                self.spec, self.sample = read()
+        except InputError:  # This goes to the user and not to the page, so it may name the rows.
+            self.spec, self.sample = read()
         columns = variable_columns(self.spec, self.table, choices.reading.na) if self.limits else {}
         outcomes.refuse_outside(columns, self.limits)  # The message has a row, so no page may.
         self.queries = [read_query(self.spec, text) for text in texts]
@@ -131,7 +141,7 @@ class Analysis:
         """Return what some work gives in a share of the time left, or why it gives nothing."""
         start = time.monotonic()
         try:
-            with budget.allow(self._left * share):
+            with budget.allow(self._left * share), rows_unnamed():
                 return work()
         except OutOfTimeError:
             return "Time ran out. Allow more with --timeout."
@@ -154,14 +164,14 @@ class Analysis:
 
     @cached_property
     def _alone(self) -> Spec:
-        if self.spec.samples:
-            raise InputError("No comparison model is built for several samples.")
+        for design in self.spec.samples:
+            if not set(self.spec.indicators).isdisjoint(dict(design.given)):
+                raise InputError(f"An indicator picks the units of sample {design.name}.")
         return comparisons.variables_alone(self.spec)
 
     @cached_property
     def _families(self) -> dict[str, str]:
-        asked = {name for query in self.queries for name in query.nodes}
-        families = comparisons.working_families(self._alone, asked)
+        families = comparisons.working_families(self._alone, self.queries)
         seen = comparisons.always_seen(self.spec)
         return {n: f for n, f in families.items() if n not in seen or self._alone.nodes[n].parents}
 
@@ -183,12 +193,11 @@ class Analysis:
         label, spec, sample = "Complete cases", self.spec, self.sample
         meaning = "Only the units with nothing missing, as if they were a random sample."
         if spec.samples:
-            fit = self._tried(lambda: self._fit(spec, sample, "complete-case"))
-            return _Column(label, "Each sample drops the units that lack a value.", fit)
+            meaning = "Each sample drops the units that lack a value, as if completely at random."
 
         def fitted(is_working: bool) -> _Column:
-            seen = [sample.values[name] == spec.nodes[name].seen for name in spec.indicators]
-            if not (is_complete := np.all(seen, axis=0)).any():
+            gaps = [sample.values[name] == 1 - spec.nodes[name].seen for name in spec.indicators]
+            if not (is_complete := ~np.any(gaps, axis=0)).any():
                 raise InputError("No unit is complete.")
             families = self._families if is_working else {}
             values = {name: sample.values[name] for name in spec.variables}
@@ -201,10 +210,6 @@ class Analysis:
     def _at_random(self) -> _Column:
         label, spec, sample = "MAR", self.spec, self.sample
         meaning = "All units, with values taken to be missing at random given all that is seen."
-        if spec.samples:
-            return _Column(
-                label, meaning, self._tried(lambda: self._fit(spec, sample, "ignorable"))
-            )
 
         def by_likelihood() -> _Column:
             fit = self._fit(self._ignorable(), sample, "ignorable")
@@ -261,8 +266,12 @@ class Analysis:
         fit = replace(fit, notes=self._unsaid(fit.notes))
         if not column.is_own:  # These would be of the comparison's made-up mechanism.
             fit = replace(fit, goodness_of_fit=None, log_likelihood=None)
-        sentences = [column.meaning, *description.account(fit)]
-        more = [*description.solutions(fit)]
+        sentences = [column.meaning, *description.account(replace(fit, assumptions=(), notes=()))]
+        more: list[Block] = []
+        if fit.assumptions:
+            sentences.append("The estimates also assume that:")
+            more.append(Items(fit.assumptions, "bullet"))
+        more += [notes.paragraphs(notes.closing(fit.notes)), *description.solutions(fit)]
         if column.families:
             sentences.insert(1, f"It adds working regressions for {listing(column.families)}.")
             working = Table([], [*column.families.items()])
@@ -270,10 +279,12 @@ class Analysis:
         return [Paragraph((name, " ".join(filter(None, sentences)))), *more]
 
     def _bounds(self, query: Query, is_settled: bool) -> list[Block]:
-        spec, ranges, lead = self.declared, self.choices.ranges, "Under this model."
+        spec, ranges, lead = self.declared, self.choices.ranges, "In this model."
         if query.keyword == "parameters" or (not query.cells and not _is_small(self.spec, query)):
             raise InputError(_NAME_ONE)
         names = _free_of_the_graph(self.spec, query)
+        if isinstance(own := self._own, Fit):  # The levels in the data may undo the verdict.
+            is_settled &= own.verdicts.get(query.text) != Verdict.NOT_IDENTIFIED
         if is_settled and names is None:
             raise InputError(
                 "Where the verdict's conditions hold, this model leaves it one value. A range that "
@@ -282,7 +293,7 @@ class Analysis:
         if names and (is_settled or any(not spec.level_count(name) for name in spec.distributions)):
             spec = comparisons.unrestricted(self.spec, names)
             ranges = [f"{quoted(n)}={a},{b}" for n, (a, b) in self.limits.items() if n in names]
-            lead = "With nothing assumed about why values are missing, and no families."
+            lead = "In a model that assumes nothing about why values are missing, and no families."
             if treatments := _treatments(query):
                 lead += f" As in the graph, {listing(sorted(treatments))} is set at random."
         reading, seconds = self.choices.reading, budget.remaining() / 2
@@ -321,12 +332,19 @@ class Analysis:
     def _default_curve(self, query: Query) -> list[Block]:
         if query.keyword and not _is_small(self.spec, query):
             raise InputError(_NAME_ONE)
+        if self.spec.samples:
+            raise InputError("There is none for several samples. Name a parameter with --grid.")
         base = self._ignorable()
         if not set(query.nodes) <= set(base.variables):
             raise InputError("No default shift applies to it. Name a parameter with --grid.")
         departure = departures.default(base, query, self.sample)
+        if self._families:
+            added = f" It adds working regressions for {listing(self._families)}."
+            departure = departure._replace(meaning=departure.meaning + added)
         file = Verbatim(to_toml(departure.spec, (query.text,)))
-        return [*self._curve(departure, [query.text]), Folded("The model of this curve", [file])]
+        advice = Paragraph("For another departure, put a parameter in the model, and give --grid.")
+        curve = self._curve(departure, [query.text])
+        return [*curve, advice, Folded("The model of this curve", [file])]
 
     def _curve(self, departure: Departure, texts: Sequence[str]) -> list[Block]:
         spec, axes, meaning = departure
@@ -335,10 +353,15 @@ class Analysis:
         fits = study.fits(self.choices.null)
         if not any(fit.estimates for fit in fits):
             raise InputError(" ".join(description.account(fits[0])))
+        if self.choices.null is None and all(_is_chance(read_query(spec, x)) for x in texts):
+            fits = Fits(tuple(replace(fit, tipping=()) for fit in fits))
         tipping = description.tipping(fits.tipping)
         return [
             Paragraph(meaning),
-            *(tipping or [Paragraph("A whole law has no tipping point, unless you give --null.")]),
+            *(
+                tipping
+                or [Paragraph("For a tipping point, give the value of interest with --null.")]
+            ),
             _drawn(fits),
             notes.paragraphs(description.doubts(fits)),
             Folded("The estimates along the curve, and their notes", fits.document()),
@@ -347,6 +370,13 @@ class Analysis:
 
 def _is_small(spec: Spec, query: Query) -> bool:
     return bool(query.law) and 0 < math.prod(map(spec.level_count, query.law)) <= plot.MAX_PANELS
+
+
+def _is_chance(query: Query) -> bool:
+    """Say whether a query is a plain probability, for which 0 is no null."""
+    return bool(query.cells) and all(
+        isinstance(expr, Prob) and not expr.integral for _, expr in query.cells
+    )
 
 
 def _treatments(query: Query) -> set[str]:

@@ -700,10 +700,10 @@ class Model:
         query : str or sequence of str, optional
             By default the model's queries.
         known, levels, timeout, progress : optional
-            As for `suggest`. Each query, and each part of an analysis, has the time in `timeout`.
+            As for `suggest`. Each query has the time in `timeout`, and so has the analysis of data.
         data : path, DataFrame or dict of columns, optional
             Adds the patterns, the estimates beside the complete-case and MAR ones, bounds, and a
-            sensitivity curve. The page holds no unit's row.
+            sensitivity curve. The page names no row and no unit.
         counts, weights, na, id, time, strata, cluster, grid, null : optional
             As for `fit`. With no grid, the page says which one it chose.
         range : str or dict, optional

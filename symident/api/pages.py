@@ -97,7 +97,7 @@ def _how_to_estimate(question: Question, seconds: float) -> Paragraph:
         " Levels that are read from the data may change that." if question.spec.undeclared else ""
     )
     try:
-        with budget.allow(seconds):
+        with budget.allow(seconds / 3):
             settings = Settings(seconds=seconds / 6)
             method = Procedure(question.spec, [question.query.text], settings).method
     except OutOfTimeError:

@@ -1,7 +1,9 @@
 """A table of cells as its file or frame holds them, before any cell is given a meaning."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,6 +15,9 @@ from symident.numerics.arrays import Bools, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
+
+ROWS_ARE_NAMED = ContextVar("rows_are_named", default=True)
+"""Whether a message may give a row's number or its values."""
 
 
 class Visit(NamedTuple):
@@ -117,7 +122,19 @@ def fold(text: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
+@contextmanager
+def rows_unnamed() -> Iterator[None]:
+    """Make `name_rows` only count, for a page that will be passed around."""
+    token = ROWS_ARE_NAMED.set(False)
+    try:
+        yield
+    finally:
+        ROWS_ARE_NAMED.reset(token)
+
+
 def name_rows(numbers: Iterable[int]) -> str:
     """Write "row 3" or "rows 3, 4 and 20 more"."""
     rows = list(numbers)
+    if not ROWS_ARE_NAMED.get():
+        return "one row" if len(rows) == 1 else f"{len(rows):,} rows"
     return f"row{'s' if len(rows) > 1 else ''} {listing(map(str, rows), 4)}"

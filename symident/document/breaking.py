@@ -8,6 +8,7 @@ quotient with a slash first, and a long list under a sum is stacked.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 
 WIDEST_GROUP = 70
 """A fraction or a bracket that is wider than this is opened up. It is nearly a line of A4."""
@@ -84,7 +85,7 @@ def _atoms(source: str) -> list[str]:
             atoms[-1] += token
         else:
             atoms.append(token)
-        depth += bool(_OPENS.match(token)) - bool(_CLOSES.match(token))
+        depth += _deepening(token)
     return atoms
 
 
@@ -99,14 +100,26 @@ def _opened(source: str) -> list[str]:
             opened.append(atom)
         elif atom.startswith(r"\frac{") and len(sides := _atoms(atom[len(r"\frac") :])) == 2:
             opened += _quotient(sides, _stands_alone(atoms, place)) or [atom]
-        elif fenced := re.fullmatch(r"\\left([(\[]|\\\{)(.*)\\right([)\]]|\\\})(.*)", atom, re.S):
-            opened += [fenced[1], *_opened(fenced[2]), fenced[3] + fenced[4]]
+        elif inside := _unfenced(atom):
+            opened += inside
         elif words := re.fullmatch(r"\\text\{((?:[^{}]|\{\}|\\[{}])*)\}", atom):
             for word in re.findall(r" *[^ ]+ *", words[1]):
                 opened += [rf"\text{{{word}}}", r"\allowbreak"]
         else:
             opened.append(atom)
     return opened
+
+
+def _unfenced(atom: str) -> list[str]:
+    """Return the atoms of a group in sized brackets, with plain ones. Its script may have more."""
+    tokens = _TOKEN.findall(atom)
+    if tokens[0] not in (r"\left(", r"\left[", r"\left\{") or r"\middle" in tokens:
+        return []
+    end = _end_of_group(tokens)
+    opening, closing = tokens[0].removeprefix(r"\left"), tokens[end].removeprefix(r"\right")
+    if closing not in _BRACKETS:
+        return []
+    return [opening, *_opened("".join(tokens[1:end])), "".join([closing, *tokens[end + 1 :]])]
 
 
 def _stacked(names: str) -> str:
@@ -135,12 +148,18 @@ def _quotient(sides: list[str], stands_alone: bool) -> list[str]:
 
 
 def _is_one_group(atom: str) -> bool:
-    depth = 0
-    for token in _TOKEN.findall(atom)[:-1]:
-        depth += (token == "{") - (token == "}")
-        if not depth:
-            return False
-    return True
+    tokens = _TOKEN.findall(atom)
+    return _end_of_group(tokens) == len(tokens) - 1
+
+
+def _end_of_group(tokens: list[str]) -> int:
+    """Return the place of the token that closes the first."""
+    depths = accumulate(map(_deepening, tokens))
+    return next((place for place, depth in enumerate(depths) if not depth), len(tokens) - 1)
+
+
+def _deepening(token: str) -> int:
+    return bool(_OPENS.match(token)) - bool(_CLOSES.match(token))
 
 
 def _cut(atoms: list[str], level: int) -> Iterator[str]:

@@ -4,16 +4,19 @@ Each keeps the names and the order of the levels, so that one sample serves them
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
+from symident.law.base import totals_in
 from symident.model import independence
 from symident.model.document import from_document
+from symident.model.expressions import Comparison, leaves
 from symident.model.functions import write
 from symident.model.graph_syntax import write_name
 from symident.model.names import quoted
 from symident.model.nodes import numbered
+from symident.model.queries import Query
 from symident.model.query_reader import statements
 from symident.model.spec import Spec
 
@@ -57,20 +60,27 @@ def variables_alone(spec: Spec) -> Spec:
     return from_document(replace(alone, intervals=ranges).to_document())
 
 
-def working_families(alone: Spec, asked: Collection[str]) -> dict[str, str]:
+def working_families(alone: Spec, queries: Sequence[Query]) -> dict[str, str]:
     """Return a regression for each variable that needs one, if the model is to have a likelihood.
 
-    A family numbers its levels, so a variable with labels gets none if a query, in `asked`, or
-    another family might read them.
+    A family numbers its levels, so a variable with labels gets none if a query or another family
+    might read them. Nor does a number whose chance of one exact value is asked for: it would be 0.
     """
-    families = {}
+    families, asked = {}, {name for query in queries for name in query.nodes}
+    exact = {
+        name
+        for total in totals_in(expr for query in queries for _, expr in query.cells)
+        for term in leaves(total.integrand)
+        if isinstance(term, Comparison) and term.sign in ("=", "==", "!=")
+        for name in total.targets
+    }
     for name in alone.variables:
         node = alone.nodes[name]
         terms = " + ".join(map(quoted, node.parents)) or "1"
         keeps_meaning = node.levels == numbered(len(node.levels)) or not (
             name in asked or alone.distributions
         )
-        if node.family or not set(node.parents).isdisjoint(alone.latents):
+        if node.family or name in exact or not set(node.parents).isdisjoint(alone.latents):
             continue
         if not node.levels:
             families[name] = f"Normal(~ {terms})"

@@ -9,8 +9,9 @@ import numpy as np
 from symident.data.sample import Sample
 from symident.errors import InputError
 from symident.estimate import comparisons, knowns, methods
+from symident.law.base import totals_in
 from symident.model.declarations import read_interval
-from symident.model.expressions import Apply, Prob, leaves
+from symident.model.expressions import Prob, leaves
 from symident.model.names import listing
 from symident.model.nodes import Node
 from symident.model.queries import Query
@@ -80,13 +81,15 @@ def default(ignorable: Spec, query: Query, sample: Sample) -> Departure:
     if arm:
         change += f". That is so only where {spec.term(arm, 1)}, since in both arms it could cancel"
     causes = [p for p in spec.nodes[spec.indicator_of[outcome]].parents if p != outcome]
-    meaning = f"In place of this model's mechanism, a default departure from MAR: {change}. "
+    meaning = [
+        f"In place of this model's mechanism, a default departure from MAR: {change}.",
+        f"At {name} = 0, values are missing at random.",
+    ]
     if causes:
-        meaning += f"The chance that {outcome} is seen is modelled on {listing(causes)}. "
+        meaning.append(f"The chance that {outcome} is seen is modelled on {listing(causes)}.")
     if len(spec.indicators) > 1:
-        meaning += f"Other missingness is taken to be {others}. "
-    meaning += "For another departure, put a parameter in the model, and give --grid."
-    return Departure(spec, _axes(spec, name, _around_zero(reach)), meaning)
+        meaning.append(f"Other missingness is taken to be {others}.")
+    return Departure(spec, _axes(spec, name, _around_zero(reach)), " ".join(meaning))
 
 
 def _level(spec: Spec, query: Query, outcome: str) -> str | None:
@@ -140,10 +143,12 @@ def _spread(spec: Spec, sample: Sample, name: str) -> float:
 def _arm(spec: Spec, query: Query, outcome: str) -> str | None:
     """Return the variable whose two levels a query contrasts. A shift at both would cancel."""
     others = [name for name in query.nodes if name != outcome]
-    is_contrast = len(query.cells) == 1 and isinstance(query.cells[0][1], Apply)
-    if is_contrast and len(others) == 1 and spec.level_count(others[0]) == 2:
-        return others[0] if spec.position[others[0]] < spec.position[outcome] else None
-    return None
+    if len(query.cells) != 1 or len(others) != 1 or spec.level_count(others[0]) != 2:
+        return None
+    arm, totals = others[0], totals_in([query.cells[0][1]])
+    held = {dict((*total.event, *total.at, *total.do)).get(arm) for total in totals} - {None}
+    is_contrast = len(held) == 2 and all(arm not in total.targets for total in totals)
+    return arm if is_contrast and spec.position[arm] < spec.position[outcome] else None
 
 
 def _sensitivity_parameter(spec: Spec) -> tuple[str, str | None] | None:

@@ -5,6 +5,7 @@ from itertools import compress
 
 import numpy as np
 
+from symident.data.table import name_rows
 from symident.estimate.fractional import DRAWS
 from symident.estimate.objective import Iterate
 from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
@@ -148,7 +149,7 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     if set(node.parents) & {*node.indicates, *model.spec.latents}:
         start, advice = "Boundary solution", "The model's positivity is in doubt."
     return (
-        f"{start}: {by if node.parents else 'the fit predicts'} {what} with certainty in row "
-        f"{units.numbers[rows].min()}{more}, so {listing(terms)} {_verb(terms, 'has', 'have')} no "
-        f"finite estimate. {advice}"
+        f"{start}: {by if node.parents else 'the fit predicts'} {what} with certainty in "
+        f"{name_rows([units.numbers[rows].min()])}{more}, so {listing(terms)} "
+        f"{_verb(terms, 'has', 'have')} no finite estimate. {advice}"
     )

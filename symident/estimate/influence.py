@@ -22,6 +22,7 @@ import numpy as np
 import sympy
 
 from symident.data.sample import Sample
+from symident.data.table import name_rows
 from symident.errors import UnjustifiedError
 from symident.estimate import heavy_weights, justification
 from symident.estimate.chances import Chances
@@ -92,8 +93,9 @@ class Influence(Weighted):
         notes = [*chances.notes, *heavy_weights.notes(tails)]
         if (is_wild := self._outside(means, t[:, complete], _MARGIN)).any():
             sizes = np.abs([each.value * rows.shares for each in phi])[is_wild].max(axis=0)
+            wildest = name_rows([rows.numbers[sizes.argmax()]]).capitalize()
             notes.append(
-                f"Row {rows.numbers[sizes.argmax()]} is so far from the complete rows, or so "
+                f"{wildest} is so far from the complete rows, or so "
                 "unlikely to be seen, that it would put a mean outside the values that were seen. "
                 "Check that row."
             )

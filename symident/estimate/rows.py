@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from symident.data.sample import Sample
+from symident.data.table import name_rows
 from symident.errors import InputError
 from symident.law.quadrature.joint import numeric
 from symident.law.quadrature.likelihood import Units
@@ -36,8 +37,8 @@ class Rows(Units):
             huge = np.abs(column) > _LARGEST
             if huge.any():
                 raise InputError(
-                    f"Column {name}, row {rows.numbers[huge.argmax()]} holds a number too large to "
-                    "multiply. Rescale the column, or if it is a code, give it to --na."
+                    f"Column {name}, {name_rows([rows.numbers[huge.argmax()]])} holds a number too "
+                    "large to multiply. Rescale the column, or if it is a code, give it to --na."
                 )
         return rows.merged() if all(spec.nodes[name].levels for name in spec.variables) else rows
 

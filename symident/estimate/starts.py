@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 import sympy
 
-from symident.data.table import name_rows
+from symident.data.table import ROWS_ARE_NAMED, name_rows
 from symident.errors import InputError
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective
@@ -90,10 +90,11 @@ def refuse_impossible(likelihood: Likelihood, theta: Floats) -> None:
         if name in units.values and not np.isnan(x := units.values[name][first])
     ]
     count = units.counts[is_bad].sum()
+    example = f"Row {units.numbers[first]} has {', '.join(terms)}. " if ROWS_ARE_NAMED.get() else ""
     raise InputError(
         f"The model gives probability 0 to {name_rows(sorted(units.numbers[is_bad]))}{where} "
-        f"({count:,.10g} unit{'' if count == 1 else 's'}, with any rows that are the same). Row "
-        f"{units.numbers[first]} has {', '.join(terms)}. Correct the data, or what the model says "
+        f"({count:,.10g} unit{'' if count == 1 else 's'}, with any rows that are the same). "
+        f"{example}Correct the data, or what the model says "
         f"is certain of {listing(n for n, f in model.factors.items() if f.has_zeros)}."
     )
 

@@ -350,8 +350,8 @@ class Weights(Chances):
             if size < _UNEVEN * heavy_weights.effective_size(rows, used * 1.0):
                 self.notes.append(
                     f"Uneven weights: the {rows.counts[used].sum():,.0f} units that are used have "
-                    f"an effective sample size of {size:,.0f}. The largest weight is in row "
-                    f"{rows.numbers[weights.value.argmax()]}."
+                    f"an effective sample size of {size:,.0f}. The largest weight is in "
+                    f"{name_rows([rows.numbers[weights.value.argmax()]])}."
                 )
         return weights
 

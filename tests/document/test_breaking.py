@@ -26,3 +26,8 @@ def test_a_wide_fraction_keeps_its_meaning_on_a_line():
     assert line(rf"\sum_{{b}} {fraction}") == rf"\sum_{{b}}\{{{quotient}\}}"
     assert line(f"{fraction} c") == rf"\{{{quotient}\}}c"
     assert len(breaking.runs(fraction + "^{2}")) == 1
+
+
+def test_a_wide_bracket_ends_before_the_brackets_of_its_exponent():
+    runs = breaking.runs(rf"\left({PRODUCT}\right)^{{\left(a + b\right)}} c")
+    assert runs[0].startswith("(P") and runs[-2].endswith(r"))^{\left(a + b\right)}")
