@@ -100,7 +100,7 @@ class Analysis:
         columns = variable_columns(self.spec, self.table, choices.reading.na) if self.limits else {}
         outcomes.refuse_outside(columns, self.limits)  # The message has a row, so no page may.
         self.queries = [read_query(self.spec, text) for text in texts]
-        self.settings = Settings(explicit=True, brief=True, seconds=seconds / 6)
+        self.settings = Settings(explicit=True, brief=True, seconds=seconds / 4)
 
     def summary(self, text: str) -> Paragraph:
         """Return the estimate of a query in a line, or nothing if it is not one number."""
@@ -146,7 +146,8 @@ class Analysis:
         except OutOfTimeError:
             return "Time ran out. Allow more with --timeout."
         except SymidentError as error:
-            return str(error)
+            is_late = time.monotonic() - start > self.settings.seconds
+            return f"{error} A check may have run out of time." if is_late else str(error)
         finally:
             self._left -= time.monotonic() - start
 
@@ -348,7 +349,7 @@ class Analysis:
 
     def _curve(self, departure: Departure, texts: Sequence[str]) -> list[Block]:
         spec, axes, meaning = departure
-        settings = replace(self.settings, seconds=3 * self.settings.seconds)  # One check serves.
+        settings = replace(self.settings, seconds=2 * self.settings.seconds)  # One check serves.
         study = Sensitivity(spec, texts, self.sample, axes, settings, lambda _, fit: fit)
         fits = study.fits(self.choices.null)
         if not any(fit.estimates for fit in fits):

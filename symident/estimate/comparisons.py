@@ -71,7 +71,7 @@ def working_families(alone: Spec, queries: Sequence[Query]) -> dict[str, str]:
         name
         for total in totals_in(expr for query in queries for _, expr in query.cells)
         for term in leaves(total.integrand)
-        if isinstance(term, Comparison) and term.sign in ("=", "==", "!=")
+        if isinstance(term, Comparison) and term.sign in ("==", "!=")
         for name in total.targets
     }
     for name in alone.variables:
