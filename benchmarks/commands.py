@@ -1,35 +1,53 @@
-"""Time every command and its Python twin, on a small input and on one ten times the size.
+"""Time every command and its Python twin, on a small input and on a large one, in CPU seconds.
 
-python benchmarks/commands.py [COMMAND ...]
+python benchmarks/commands.py [COMMAND ...] [--seed N]
 
-A command's time is the shorter of two runs, with Python's start and the imports. A twin's is
-that of a first call on its input, after a call on another has loaded the libraries.
+A command's time includes Python's start and the imports. Its baseline is an interpreter that only
+imports the libraries that the command loaded. A twin's time is that of a first call on its input,
+after a call on another has loaded the libraries. Another seed gives other graphs and data.
 `layout`, given as a command, times pictures of seeded graphs beside plain pygraphviz.
 """
 
+import argparse
+import functools
 import itertools
 import multiprocessing
+import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from time import process_time
 
 import models
 import pygraphviz
 from common import table, timed
+from large_graphs import random_question
 
 import symident
 from symident import appendix, coarse, load, teach
+from symident.appendix.printed import PAPERS
+
+NUMBERS = itertools.count()
+LIBRARIES = re.compile(
+    r"\| +(click|lark|networkx|numpy|pandas|pygraphviz|sympy|matplotlib\.figure|highspy"
+    r"|scipy\.(?:linalg|optimize|sparse|special|stats))$",
+    re.MULTILINE,
+)
 
 
-def shadows(size):
-    model = models.self_censoring_chain(size)
-    return saved(model.to_toml(), "toml")
+def random_model(size, use):
+    """Return the file of a random graph with levels. Each use has a graph of its own."""
+    rng = random.Random(f"{SEED} {size} {use}")
+    return saved(random_question(rng, 1, size)[0].to_toml(), "toml")
 
 
-def obstructed(size):
-    return saved(models.chain_with_obstruction(size).to_toml(), "toml")
+def obstructed(size, use):
+    """Return the file of a random graph in which the query is not identified."""
+    drawn = (random_model(size, f"{use} {k}") for k in itertools.count())
+    return next(path for path in drawn if load(path).check().verdict == "not-identified")
 
 
 def saved(text, suffix):
@@ -43,12 +61,17 @@ def fresh():
 
 
 def check(size):
-    model = obstructed(size)
+    model = random_model(size, "check")
     return f"{size} variables", lambda: [model], lambda: load(model).check()
 
 
+def prove(size):
+    model = random_model(size, "prove")
+    return f"{size} variables", lambda: [model], lambda: load(model).prove().to_markdown()
+
+
 def verify(size):
-    result = saved(load(obstructed(size)).check().to_json(), "json")
+    result = saved(load(random_model(size, "verify")).check().to_json(), "json")
     return f"{size} variables", lambda: [result], lambda: symident.verify(result)
 
 
@@ -71,17 +94,17 @@ def known_sets(size):
 
 
 def suggest(size):
-    model = obstructed(size)
+    model = obstructed(size, "suggest")
     return f"{size} variables", lambda: [model], lambda: load(model).suggest()
 
 
 def draw(size):
-    model = obstructed(size)
+    model = random_model(size, "draw")
     return f"{size} variables", lambda: [model, "--format", "svg"], lambda: load(model).draw()
 
 
 def report(size):
-    model = obstructed(size)
+    model = obstructed(size, "report")
     return (
         f"{size} variables",
         lambda: [model, "--out", fresh().with_suffix(".html")],
@@ -90,21 +113,21 @@ def report(size):
 
 
 def tables(size):
-    model = shadows(size)
+    model = saved(models.self_censoring_chain(size).to_toml(), "toml")
     return f"{size} variables", lambda: [model, "--out", fresh()], lambda: appendix.tables(model)
 
 
 def bounds(size):
-    rng = random.Random(size)
+    rng, strata = random.Random(SEED + size), 2 if size < 10_000 else 10
     graph = "S -> {X Y R_X R_Y}; X -> Y -> R_X -> R_Y; X -> R_Y"
-    model = saved(symident.Model(graph, {"S": size, "X": 2, "Y": 2}).to_toml(), "toml")
-    cells = itertools.product(range(size), *[("0", "1", "NA")] * 2)
-    rows = (f"{s},{x},{y},{rng.randint(80, 120)}" for s, x, y in cells)
-    data = saved("\n".join(["S,X,Y,n", *rows]), "csv")
+    model = saved(symident.Model(graph, {"S": strata, "X": 2, "Y": 2}).to_toml(), "toml")
+    cells = [*map(",".join, itertools.product(map(str, range(strata)), *[("0", "1", "NA")] * 2))]
+    rows = rng.choices(cells, [rng.uniform(1, 2) for _ in cells], k=size)
+    data = saved("\n".join(["S,X,Y", *rows]), "csv")
     return (
-        f"{size} strata",
-        lambda: [model, data, "--counts", "n", "--query", "P(Y=1)"],
-        lambda: load(model).bounds(data, "P(Y=1)", counts="n"),
+        f"{size:,} rows, {strata} strata",
+        lambda: [model, data, "--query", "P(Y=1)"],
+        lambda: load(model).bounds(data, "P(Y=1)"),
     )
 
 
@@ -115,12 +138,12 @@ def simulate(size):
 
 def fit(size):
     name = "mediation-setting-b2"
-    data = saved(load(name).simulate(size, seed=size).to_csv(index=False), "csv")
+    data = saved(load(name).simulate(size, seed=SEED + size).to_csv(index=False), "csv")
     return f"{size:,} rows", lambda: [name, data], lambda: load(name).fit(data)
 
 
 def coarse_data(size):
-    rng = random.Random(size)
+    rng = random.Random(SEED + size)
     sets = {tuple(sorted(rng.sample(range(size), rng.randint(1, 3)))) for _ in range(5 * size)}
     rows = ("|".join(f"s{w}" for w in own) + f",{rng.randint(1, 50)}" for own in sorted(sets))
     data = saved("\n".join(["set,count", *rows]), "csv")
@@ -153,34 +176,70 @@ def grade(size):
     return f"{size} students", lambda: [key, answers], lambda: teach.grade(key, answers)
 
 
-JOBS = {
-    "check": (check, 4),
-    "verify": (verify, 4),
-    "known-sets": (known_sets, 2),
-    "jacobian": (jacobian, 3),
-    "suggest": (suggest, 4),
-    "bounds": (bounds, 2),
-    "fit": (fit, 1_000),
-    "simulate": (simulate, 1_000),
-    "coarse": (coarse_data, 10),
-    "draw": (draw, 4),
-    "report": (report, 4),
-    "tables": (tables, 3),
-    "exercise": (exercise, 10),
-    "grade": (grade, 10),
+def atlas(size):
+    return f"{size} variables", lambda: ["-n", size], lambda: symident.atlas(size)
+
+
+def audit(size):
+    papers = PAPERS[-size:]
+    return f"{len(papers)} of the papers", lambda: papers, lambda: appendix.audit(papers)
+
+
+def catalog(size):
+    names = symident.catalog_names()[:size]
+    return (
+        f"{len(names)} entries",
+        lambda: [*names, "--json"],
+        lambda: [entry.to_json() for entry in appendix.catalog() if entry.name in names],
+    )
+
+
+JOBS = {  # The sizes: to load the libraries, small and large.
+    "check": (check, 5, 4, 100),
+    "prove": (prove, 5, 4, 100),
+    "verify": (verify, 5, 4, 100),
+    "known-sets": (known_sets, 3, 2, 20),
+    "jacobian": (jacobian, 2, 3, 30),
+    "suggest": (suggest, 5, 4, 25),
+    "bounds": (bounds, 500, 1_000, 100_000),
+    "fit": (fit, 500, 1_000, 100_000),
+    "simulate": (simulate, 500, 1_000, 100_000),
+    "coarse": (coarse_data, 5, 10, 100),
+    "draw": (draw, 5, 4, 100),
+    "report": (report, 5, 4, 25),
+    "tables": (tables, 2, 3, 30),
+    "exercise": (exercise, 1, 3, 30),
+    "grade": (grade, 1, 3, 30),
+    "atlas": (atlas, 1, 1, 2),  # Three variables take over ten minutes.
+    "audit": (audit, 1, 1, 3),
+    "catalog": (catalog, 2, 1, 1_000),
 }
 
 
+def processor_time(function, *arguments, **keys):
+    """Return the result, and the CPU seconds of this process and its children."""
+    start = sum(os.times()[2:4]) + process_time()
+    return function(*arguments, **keys), sum(os.times()[2:4]) + process_time() - start
+
+
 def python(*arguments):
-    command = [sys.executable, *map(str, arguments)]
-    return timed(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)[1]
+    """Return the libraries that an interpreter loads, and its CPU seconds."""
+    command = [sys.executable, "-X", "importtime", *map(str, arguments)]
+    done, seconds = processor_time(subprocess.run, command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(command)} failed: {done.stderr[-500:]}")
+    return ", ".join(sorted(set(LIBRARIES.findall(done.stderr)))), seconds
+
+
+@functools.cache
+def baseline(libraries):
+    return python("-c", f"import gc, os; gc.disable(); import {libraries}; os._exit(0)")[1]
 
 
 def measured(name, job, size):
     label, arguments, twin = job(size)
-    first = python("-m", "symident", name, *arguments())
-    command = first if first > 5 else min(first, python("-m", "symident", name, *arguments()))
-    return label, f"{command:.2f} s", f"{timed(twin)[1]:.3f} s"
+    libraries, seconds = python("-m", "symident", name, *arguments())
+    return label, f"{seconds:.2f}", f"{baseline(libraries):.2f}", f"{processor_time(twin)[1]:.3f}"
 
 
 def random_graph(size, edges):
@@ -211,18 +270,19 @@ def layout(limit=20):
     table(("Nodes", "Edges", "`draw`", "Plain pygraphviz"), *rows)
 
 
-if __name__ == "__main__" and sys.argv[1:] == ["layout"]:
-    layout()
-elif __name__ == "__main__":
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commands", nargs="*", default=JOBS, metavar="COMMAND")
+    parser.add_argument("--seed", type=int, default=19)
+    options = parser.parse_args()
+    if options.commands == ["layout"]:
+        sys.exit(layout())
     with tempfile.TemporaryDirectory() as folder:
-        FOLDER, NUMBERS = Path(folder), itertools.count()
-        rows = []
-        for name in sys.argv[1:] or JOBS:
-            job, size = JOBS[name]
-            job(size + 1)[2]()
-            rows.append((f"`{name}`", *measured(name, job, size), *measured(name, job, 10 * size)))
+        FOLDER, SEED, rows = Path(folder), options.seed, []
+        for name in options.commands:
+            job, first, small, large = JOBS[name]
+            job(first)[2]()
+            rows.append((f"`{name}`", *measured(name, job, small), *measured(name, job, large)))
             print(*rows[-1], sep=" | ", file=sys.stderr)
-    table(("Command", "Small", "Command", "Python", "Large", "Command", "Python"), *rows)
-    libraries = "import numpy, sympy, pandas, scipy.optimize"
-    baseline = min(python("-c", libraries) for _ in range(3))
-    print(f"Baseline: `python -c '{libraries}'` takes {baseline:.2f} s.")
+    times = "Command, s", "Baseline, s", "Python, s"
+    table(("Command", "Small", *times, "Large", *times), *rows)

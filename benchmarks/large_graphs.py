@@ -15,9 +15,9 @@ from symident import Model
 DECLARED = {"open": 0, "mixed": 0.5, "all declared": 1}
 
 
-def random_question(rng: random.Random, declared: float) -> tuple[Model, str]:
+def random_question(rng: random.Random, declared: float, size: int = 0) -> tuple[Model, str]:
     """Each node has up to three parents, and two variables in five can be missing."""
-    names = [f"V{k}" for k in range(rng.randint(10, 40))]
+    names = [f"V{k}" for k in range(size or rng.randint(10, 40))]
     edges = [*names]
     for k, name in enumerate(names):
         edges += [f"{p} -> {name}" for p in rng.sample(names[:k], min(k, rng.randint(0, 3)))]

@@ -1,5 +1,6 @@
 """What every command does: load a model, report an error, show progress, fit the terminal."""
 
+import gc
 import os
 import shutil
 import sys
@@ -19,11 +20,22 @@ _DELAY = 0.7
 
 
 def load(source: str, levels: tuple[str, ...] = ()) -> "Model":
-    from symident import api
+    with reporting(source), loading():
+        from symident import api
 
-    with reporting(source):
         model = api.load(source)
         return model.with_levels(",".join(levels)) if levels else model
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Libraries leave no garbage. Look for none while they load, nor among their objects later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

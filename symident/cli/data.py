@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -10,7 +11,7 @@ import click
 from symident import outputs
 from symident.budget import DEFAULT_TIMEOUT
 from symident.cli import options
-from symident.cli.common import data_tables, load, reporting, width, working
+from symident.cli.common import data_tables, load, loading, reporting, width, working
 from symident.errors import InputError
 
 if TYPE_CHECKING:
@@ -103,6 +104,8 @@ def fit(
 
         kind = file_format(plot)
         varying(read_grid(loaded.spec, keys["grid"]))
+    with loading():
+        import_module("symident.estimate.from_data")
     with working() as progress:
         fits = loaded.fit(tables, queries, progress=progress, **keys)
     click.echo(fits.to_json() if as_json else fits.to_text(width()))

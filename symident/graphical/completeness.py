@@ -24,11 +24,15 @@ def is_possible(derivation: Derivation, step: System) -> bool:
         # Completeness in the first shadow, at one value of the others, is enough.
         given.update(spare[1:])
     for name in sorted(hidden, key=lambda name: -size(spec, name)):
-        narrow = {other for other in spec.nodes if size(spec, other) < size(spec, name)}
+        needed = size(spec, name)
+        if all(size(spec, other) < needed for other in spare):
+            return False
+        narrow = {other for other in spec.nodes if size(spec, other) < needed}
         # A family may leave a path too little freedom, and two hidden variables cannot share one.
-        carrying = {
-            n: tuple(p for p in parents[n] if len(hidden) == 1 or name in (n, p)) for n in parents
-        }
+        carrying = dict(parents)
+        if hidden[1:]:
+            carrying = {n: (name,) if name in causes else () for n, causes in parents.items()}
+            carrying[name] = parents[name]
         carrying |= dict.fromkeys(spec.distributions, ())
         below = independence.children_of(carrying)
         reached = independence.connected(carrying, below, [name], given, closed=narrow)

@@ -15,7 +15,7 @@ from functools import cached_property
 from symident import budget
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.graphical import full_law
-from symident.identify import cut, means, planner, samples, screens
+from symident.identify import cut, means, open_spaces, planner, samples, screens
 from symident.identify.engine import Engine
 from symident.identify.facts import Continuum, F, Facts, Isolated, Proved, Unique
 from symident.identify.finite import engines as tables
@@ -30,6 +30,8 @@ UNUSABLE = 10**6
 """The gap of a change that does not apply, or that assumes the answer."""
 LARGE = 30
 """A categorical model with more parameters than this is large."""
+_NEVER_IDENTIFYING = open_spaces.deficit, open_spaces.level_counts, open_spaces.special_case
+"""These slow engines can only refute a query or illustrate it, and a screen needs neither."""
 
 
 def is_large(spec: Spec) -> bool:
@@ -179,7 +181,8 @@ class Screen:
     def _by_engines(self) -> Facts:
         """What `check` first proves of a question that is not plain. Of a plain one, nothing."""
         question = self.question
-        engines = [] if self._is_plain else planner.deciding(question)
+        deciding = [] if self._is_plain else planner.deciding(question)
+        engines = [engine for engine in deciding if engine not in _NEVER_IDENTIFYING]
         kinds = Unique, Isolated, Continuum
         facts = planner.establish(question, engines, lambda facts: any(map(facts.has, kinds)))
         budget.check()
