@@ -30,11 +30,13 @@ def load(source: str, levels: tuple[str, ...] = ()) -> "Model":
 @contextmanager
 def loading() -> Iterator[None]:
     """Libraries leave no garbage. Look for none while they load, nor among their objects later."""
+    loaded = len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
-        gc.freeze()
+        if len(sys.modules) > loaded:
+            gc.freeze()
         gc.enable()
 
 
