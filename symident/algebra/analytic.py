@@ -174,6 +174,9 @@ class Point:
             return jets.chain(inner, value, 1 / inner.value)
         if name == "loggamma":
             return jets.chain(inner, value, self.numbers.function("digamma", inner.value))
+        if name == "Phi":  # sympy would be slow to form the product of these two.
+            bell = self.value(sympy.exp(-(expr.args[0] ** 2) / 2))
+            return jets.chain(inner, value, bell * self.value(1 / sympy.sqrt(2 * sympy.pi)))
         return jets.chain(inner, value, self.value(expr.fdiff()))
 
     def _exp(self, argument: sympy.Expr, power: int) -> Jet[Number]:

@@ -25,6 +25,7 @@ from symident.algebra.elimination import Eliminator, Equation, simplest, subsyst
 from symident.algebra.spans import is_nonzero
 from symident.law.closed_form.domain import Domain, Values
 from symident.model.functions import Phi, expit, logit, probit
+from symident.model.monomials import symbols_in
 
 _LONGEST_FACTOR = 24
 _MANY = 12
@@ -231,7 +232,7 @@ class Solver:
     def _may_vanish(self, factor: sympy.Expr) -> bool:
         if self.domain.sign(factor) or is_never_zero(factor, self.domain.sign):
             return False
-        for expr in self.domain.positive if factor.is_Symbol else ():
+        for expr in (x for x in self.domain.positive if factor in symbols_in(x)):
             at_zero = expr.subs(factor, 0)
             rest = sympy.Mul(*(f for f in sympy.Mul.make_args(at_zero) if not f.is_nonnegative))
             if not at_zero.has(sympy.zoo, sympy.nan) and self.domain.sign(rest) == -1:

@@ -238,11 +238,12 @@ class Domain:
             return 1 if sign == 1 else None
         if expr.is_Mul and all(signs := [self.sign(factor) for factor in expr.args]):
             return -1 if signs.count(-1) % 2 else 1
-        primitive = rewrite.expand_mul(expr, deep=False).primitive()[1]
+        spread = expr if is_expanded(expr) else rewrite.expand_mul(expr, deep=False)
+        primitive = spread.primitive()[1]
         if primitive in self._declared:
             return self._declared[primitive]
         if len(expr.free_symbols) == 1 and (s := next(iter(expr.free_symbols))) in self.box:
-            slope = expr.diff(s)
+            slope = spread.coeff(s) if is_expanded(spread) else expr.diff(s)
             if slope.is_Rational and slope != 0 and (root := s - expr / slope).expand().is_Rational:
                 low, high = self.box[s]
                 if not low < root.expand() < high:
