@@ -29,7 +29,8 @@ class ModelText:
     Parameters
     ----------
     text : str
-        TOML, dagitty, DOT or bare graph text. It is never taken as the name of a file.
+        TOML, dagitty, DOT or bare graph text. It is never taken as the name of a file. A byte order
+        mark is dropped, as it is from a file.
     is_toml : bool
         Whether it must be TOML, as in a file that ends in .toml.
 
@@ -44,6 +45,9 @@ class ModelText:
 
     text: str
     is_toml: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", self.text.removeprefix("\ufeff"))
 
     @classmethod
     def read(cls, source: sources.Source) -> "ModelText":

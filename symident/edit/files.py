@@ -139,7 +139,7 @@ def _encoded(text: str, like: bytes) -> bytes:
     counts = {"\n": like.count(b"\n") - both, "\r\n": both, "\r": like.count(b"\r") - both}
     ending = max(counts, key=counts.__getitem__)
     mark = codecs.BOM_UTF8 if like.startswith(codecs.BOM_UTF8) else b""
-    return mark + text.replace("\n", ending).encode()
+    return mark + text.removeprefix("\ufeff").replace("\n", ending).encode()
 
 
 def _copy_permissions(source: Path, target: Path) -> None:

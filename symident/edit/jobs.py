@@ -195,7 +195,8 @@ def run(job: Job, send: Send) -> None:
         job.run(send)
     except InputError as error:
         place = job.source.locate(error)
-        send(error=error.message, place=place and (place.start, place.length))
+        mark = len(job.text) - len(job.source.text)  # A byte order mark may have been pasted.
+        send(error=error.message, place=place and (mark + place.start, place.length))
     except SymidentError as error:
         send(error=str(error))
 

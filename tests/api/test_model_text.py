@@ -126,6 +126,11 @@ def test_an_error_is_located(marked):
     assert (start, start + length + 1) == (marked.index("«"), marked.index("»"))
 
 
+@pytest.mark.parametrize("text", ["Y -> R_Y", "dag { Y -> R_Y }", 'graph = "Y -> R_Y"'])
+def test_a_byte_order_mark_is_dropped(text):
+    assert ModelText(f"\ufeff{text}").with_levels("Y", 2) == ModelText(text).with_levels("Y", 2)
+
+
 def test_a_text_is_never_the_name_of_a_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "other").write_text("Y -> R_Y")
