@@ -111,9 +111,14 @@ export class ModelFile {
   // On coming back to the page: the verdict must not pass for that of a file that has changed.
   async #follow() {
     const { text, version } = await (await request("file")).json();
-    if (!version || version === this.version) return;
-    if (this.isChanged) notify(`${this.name} was changed elsewhere. Save shows what it holds.`, true);
-    else this.#load(text, version);
+    if (version === this.version) return;
+    if (version && !this.isChanged) return this.#load(text, version);
+    this.savedText = null; // No text of the page is on disk now, not even one that Undo brings back.
+    if (!version) this.version = "";
+    const news = version
+      ? "was changed elsewhere. Save shows what it holds."
+      : "was moved or deleted. Save writes it anew.";
+    notify(`${this.name} ${news}`, true);
   }
 
   #load(text, version) {
