@@ -145,15 +145,15 @@ def _application(session: Session, token: str, closing: threading.Event) -> Star
     names = (file.name for file in folder.iterdir() if PurePath(file.name).suffix in _MEDIA)
     static = {name: (folder / name).read_text(encoding="utf-8") for name in names}
     static["document.css"] = pages.render("style.css")
-    # The verdict and the edits wait for nothing else, and the system runs them first.
-    front, back = Pool(2, niceness=0), Pool(3, niceness=4)
+    # Edits and checks each wait only for their own kind, and the system runs them first.
+    edits, checks, rest = Pool(2, niceness=0), Pool(2, niceness=0), Pool(3, niceness=4)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        front.grow()
-        front.grow()
+        for pool in (checks, checks, edits):
+            pool.grow()
         yield
-        await asyncio.gather(front.close(), back.close())
+        await asyncio.gather(edits.close(), checks.close(), rest.close())
 
     async def page(request: Request) -> Response:
         name = request.path_params["name"] or "index.html"
@@ -172,8 +172,10 @@ def _application(session: Session, token: str, closing: threading.Event) -> Star
     async def work(request: Request) -> Response:
         job = msgspec.json.decode(await request.body(), type=jobs.AnyJob)
         job.is_toml = session.is_toml
+        if isinstance(job, jobs.Check):
+            return _Answer(checks, job, closing)
         can_wait = isinstance(job, jobs.Glance | jobs.Previews | jobs.Suggest | jobs.Export)
-        return _Answer(back if can_wait else front, job, closing)
+        return _Answer(rest if can_wait else edits, job, closing)
 
     async def refuse(request: Request, error: Exception) -> Response:
         status = 409 if isinstance(error, ChangedElsewhereError) else 400

@@ -3,6 +3,7 @@
 It is all one test, so that under pytest-xdist too there is one server and one browser.
 """
 
+import contextlib
 import http.client
 import os
 import re
@@ -144,6 +145,12 @@ def saving(page, path):
     path.write_text(theirs)
     page.evaluate("dispatchEvent(new Event('focus'))")
     expect(page.locator("#text")).to_have_value(theirs)
+    path.unlink()
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#saved")).to_have_text("unsaved changes")
+    page.click("#save")
+    expect(page.locator("#saved")).to_have_text("saved")
+    assert path.read_text() == theirs
 
 
 def catalog_and_export(page):
@@ -176,6 +183,18 @@ def slow_check_then_interrupt(page, server):
     page.fill("#text", slow)
     expect(cell(page, "A0 → R_A0")).to_be_visible()
     workers = psutil.Process(server.pid).children(recursive=True)
+    for worker in workers:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            worker.suspend()
+    # As from other tabs, enough endless checks to take every connection of the browser.
+    crowd = """async (text) => {
+        const { ask } = await import("./common.js");
+        const { signal } = new AbortController();
+        for (let k = 0; k < 8; k++) ask({ job: "check", text }, () => {}, signal);
+    }"""
+    page.evaluate(crowd, slow)
+    page.click("#save")
+    expect(page.locator("#saved")).to_have_text("saved")
     server.send_signal(signal.SIGINT)
     assert server.wait(30) == 0
     assert workers and not [each for each in workers if each.is_running()]

@@ -29,8 +29,30 @@ export async function request(path, body, signal) {
   throw Object.assign(new Error(await response.text()), { status: response.status });
 }
 
+// A browser opens six connections to a server, for all its tabs together. A job that may be slow
+// must hold one of these five locks, one for each worker, so the sixth is free for saving and edits.
+const CHECKS = ["check 1", "check 2"];
+const REST = ["rest 1", "rest 2", "rest 3"];
+const LOCKS = { check: CHECKS, glance: REST, previews: REST, suggest: REST, export: REST };
+
 // Hand each part of a job's answer to `receive`. Once `signal` aborts, nothing more is handed on.
 export async function ask(job, receive, signal) {
+  if (!(job.job in LOCKS)) return stream(job, receive, signal);
+  const waiting = new AbortController();
+  signal.addEventListener("abort", () => waiting.abort());
+  let work;
+  const start = () => {
+    if (waiting.signal.aborted) return;
+    waiting.abort();
+    return (work = stream(job, receive, signal));
+  };
+  const lock = (name) => navigator.locks.request(name, { signal: waiting.signal }, start);
+  await Promise.allSettled(LOCKS[job.job].map(lock));
+  // A browser that blocks cookies refuses every lock.
+  return work ?? stream(job, receive, signal);
+}
+
+async function stream(job, receive, signal) {
   let failure = GONE;
   try {
     const response = await request("job", job, signal);
