@@ -33,7 +33,7 @@ from symident.appendix.printed import PAPERS
 NUMBERS = itertools.count()
 LIBRARIES = re.compile(
     r"\| +(click|lark|networkx|numpy|pandas|pygraphviz|sympy|matplotlib\.figure|highspy"
-    r"|scipy\.(?:linalg|optimize|sparse|special|stats))$",
+    r"|scipy\.(?:linalg|optimize|sparse|special|stats))(?:\.|$)",
     re.MULTILINE,
 )
 
@@ -177,12 +177,17 @@ def grade(size):
 
 
 def atlas(size):
-    return f"{size} variables", lambda: ["-n", size], lambda: symident.atlas(size)
+    count, levels = size
+    return (
+        f"graphs on {count}",
+        lambda: ["-n", count, "--levels", levels],
+        lambda: symident.atlas(count, levels=levels),
+    )
 
 
-def audit(size):
-    papers = PAPERS[-size:]
-    return f"{len(papers)} of the papers", lambda: papers, lambda: appendix.audit(papers)
+def audit(papers):
+    flags = [f"--paper={paper}" for paper in papers]
+    return f"{len(papers)} of the papers", lambda: flags, lambda: appendix.audit(papers)
 
 
 def catalog(size):
@@ -210,8 +215,8 @@ JOBS = {  # The sizes: to load the libraries, small and large.
     "tables": (tables, 2, 3, 30),
     "exercise": (exercise, 1, 3, 30),
     "grade": (grade, 1, 3, 30),
-    "atlas": (atlas, 1, 1, 2),  # Three variables take over ten minutes.
-    "audit": (audit, 1, 1, 3),
+    "atlas": (atlas, (1, 3), (1, 2), (2, 2)),  # Three variables take over ten minutes.
+    "audit": (audit, ["coarse"], ["criss-cross"], PAPERS),
     "catalog": (catalog, 2, 1, 1_000),
 }
 
