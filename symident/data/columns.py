@@ -29,6 +29,8 @@ _FRACTION = re.compile(r"([-+]?[0-9]{1,300}) ?/ ?([0-9]{1,300})")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([., '][0-9]{3})+([.,][0-9]+)?")
 _NUMERIC = "biuf"
 """The kinds of dtype that hold no text."""
+_EVERY_DIGIT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
+"""Before 3.1, pandas reads only 17 digits unless it is told, and counts leading zeros."""
 _TRUTH = {"true": 1.0, "false": 0.0}
 _CODE = re.compile(
     r"\W*|-[0-9]|-?(9+[0-9]|77+|88+)([.,]9+)?|\.[a-z]|n[./ ]?[ad]\.?|null|none|nil|dk|-?inf|#.*"
@@ -358,6 +360,7 @@ def _decimals(cells: NDArray[np.object_], missing: Sequence[str]) -> pd.Series:
         decimal="," if "," in text else ".",
         na_values=["NaN", *missing, *map(str.upper, missing)],
         keep_default_na=False,
+        **_EVERY_DIGIT,
     )["heading"]
 
 
