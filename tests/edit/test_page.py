@@ -197,5 +197,5 @@ def slow_check_then_interrupt(page, server):
     expect(page.locator("#saved")).to_have_text("saved")
     server.send_signal(signal.SIGINT)
     assert server.wait(30) == 0
-    assert workers and not [each for each in workers if each.is_running()]
+    assert workers and not psutil.wait_procs(workers, timeout=10)[1]
     assert server.stderr.read() == "Press Ctrl-C to stop.\n"
