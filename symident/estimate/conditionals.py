@@ -71,6 +71,16 @@ class Conditional:
         """Make the moments more exact if they are too rough at a point, and say whether so."""
         return False
 
+    def rounding(self, theta: Floats) -> Floats:
+        """Return the size below which each parameter's score has cancelled, in its own units."""
+        if len(self.bearing) == 1:
+            return np.zeros(len(self.parameters))
+        rows = self.rows
+        scores = self.model.log_density(
+            self.bearing, theta, rows.values, len(rows), self.parameters
+        )[1]
+        return np.asarray(1e-10 * np.nan_to_num(np.abs(scores), posinf=0).mean(axis=1))
+
     def _chunks(self, width: int) -> Iterator[tuple[slice, Columns]]:
         step = max(1, _CHUNK // width)
         for start in range(0, len(self.rows), step):

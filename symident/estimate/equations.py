@@ -179,7 +179,8 @@ class EstimatingEquations:
             informations.append(spread[at].T @ block @ spread[at])
         total = self.mass.sum()
         sizes = np.sqrt(np.abs(sum(np.diag(block) for block in informations)) / total)
-        scale = np.where(sizes > 1e-10 * sizes.max(initial=0), 1 / sizes, 1.0)
+        rounding = sum(law.rounding(theta) @ np.abs(spread[law.parameters]) for law in self.laws)
+        scale = np.where(sizes > rounding, 1 / sizes, 1.0)
         scale = np.where(space.bounded, np.minimum(scale, 1), scale)
         if not np.isfinite(sum(block.sum() for block in informations)):
             informations, scale = [np.zeros_like(block) for block in informations], scale * np.nan
