@@ -174,7 +174,7 @@ class Shifted(Route):
             found = [listed.get(frozenset(x.items())) for x in needed if gates.items() - x.items()]
             if all(found):
                 self.plans[mean] = [*filter(None, found)]
-                self._used.update(shift.gap for shift in shifts)
+                self._used.update(shift.gap for shift in listed.values())
                 for shift in self.plans[mean]:
                     self._model(shift)
                 return

@@ -280,3 +280,10 @@ def test_a_strong_shadow_in_each_stratum_has_the_interval_of_the_likelihood():
     counts["n"] //= 1e5
     ours, theirs = (model.fit(counts, "E[Y]", method=x, counts="n")["E[Y]"] for x in ("gmm", "mle"))
     assert ours.se == pytest.approx(theirs.se, 1e-3)
+
+
+def test_of_two_shifts_for_one_mean_the_unused_is_named():
+    known = [f"E[Y | X, T=1, R_Y=0] = E[Y | X, T={arm}, R_Y=1]" for arm in (0, 1)]
+    model = Model("{X T} -> {Y R_Y}; Y -> R_Y", OPEN | {"T": 2}, known=known)
+    data = shadowed(200).rename(columns={"Z": "X"}).assign(T=[0, 1] * 100)
+    assert f"This method makes no use of {known[0]}." in model.fit(data, "E[Y | T=1]").notes
