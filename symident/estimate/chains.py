@@ -9,6 +9,7 @@ stage (Bang and Robins 2005; Tchetgen Tchetgen and Shpitser 2012).
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -235,7 +236,7 @@ class Chains:
                 self.rows.counts @ self.marks((*by.regressions[hit].among, (by.column, hit)))
             )
 
-        return (0,) if by.is_declared else max(by.regressions, key=count)
+        return max(by.regressions, key=count)
 
     def _refuse_lost_reference(self, by: NodeLaw) -> None:
         """Where the reference never occurs, the odds against it do not compare two other levels."""
@@ -248,11 +249,13 @@ class Chains:
             raise InputError(
                 f"Separation: {predicting(lost[0])} with certainty where "
                 f"{spec.term(by.column, reference[0])} does not occur, so its other levels cannot "
-                "be compared there. Merge some levels, or declare a family."
+                "be compared there. Merge some levels."
             )
 
     def _new_fit(self, by: NodeLaw, hit: Levels) -> WorkingFit:
         each = by.regressions[hit]
+        if by.family:
+            each = replace(each, model=by.family(*hit, against=self._reference(by)[0]))
         outcome = self.marks(((by.column, hit),)) if hit else self.rows.values[by.column]
         pair = ((by.column, self._reference(by) + hit),) if by.is_multinomial else ()
         is_level = hit and by.column != ORIGIN

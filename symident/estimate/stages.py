@@ -1,6 +1,6 @@
 """The stages in which a formula is estimated: a law, its working model and its weights."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import sympy
@@ -60,7 +60,9 @@ class NodeLaw:
     column: str
     regressions: Mapping[Levels, Regression]
     is_multinomial: bool = False
-    """Whether each level is regressed against one other: the commonest, or a family's first."""
+    """Whether each level is regressed against the commonest one alone."""
+    family: Callable[..., WorkingModel] | None = None
+    """If the log odds are declared, this gives the model of a level `against` another."""
 
     @property
     def is_declared(self) -> bool:

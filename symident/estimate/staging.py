@@ -345,11 +345,11 @@ class Planner:
             rows = tuple(item for item in among if item[0] not in pooled)
             wider, gates = spec.ordered([*causes, *pooled]), dict(levels.items() - pooled.items())
             paired = count > 2 and len(spec.distributions[name].logits or ()) == count - 1
-            family = partial(WorkingModel.of_node, spec, name, wider, gates, against_first=paired)
-            models = {x: family(*x) for x in hits[paired:]}
+            family = partial(WorkingModel.of_node, spec, name, wider, gates)
+            models = {x: family(*x, against=0 if paired else None) for x in hits}
             if all(model.is_declared for model in models.values()):
                 fits = {x: Regression(models[x], rows, weighted, at | pooled) for x in models}
-                return NodeLaw(name, fits, paired)
+                return NodeLaw(name, fits, paired, family if paired else None)
         model = self._model(quoted(name), causes, "expit" if count else "identity")
         fits = dict.fromkeys(hits, Regression(model, among, weighted, at, idle))
         return NodeLaw(name, fits, count > 2 and not model.is_saturated)

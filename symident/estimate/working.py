@@ -112,13 +112,13 @@ class WorkingModel:
         level: int | None = None,
         *,
         subject: str = "",
-        against_first: bool = False,
+        against: int | None = None,
     ) -> "WorkingModel":
         """Return the model for a node's mean, or for its chance of one `level`.
 
         The node's family serves if its parents are just the `causes` and the nodes held `at` a
-        level. A variable that those hide may be left out. With `against_first`, the chance is
-        among the units at that level or the first, and the family must have logits.
+        level. A variable that those hide may be left out. With a level to be `against`, the
+        chance is among the units at one of the two, and the family must have logits.
         """
         node, law, at = spec.nodes[name], spec.distributions.get(name), at or {}
         hidden = {v for r in at if at[r] != spec.nodes[r].seen for v in spec.nodes[r].indicates}
@@ -127,8 +127,9 @@ class WorkingModel:
         if law and {*causes} <= set(node.parents) <= {*causes, *at, *hidden}:
             if level is None:
                 family = law.mean[0]
-            elif against_first and law.logits:
-                family = expit(law.logits[level - 1])
+            elif against is not None and law.logits:
+                logits = sympy.S.Zero, *law.logits
+                family = expit(logits[level] - logits[against])
             elif law.chance is None or law.kind:
                 family = law.mass(level)
             else:
