@@ -116,6 +116,15 @@ def by_odds_ratios(
                 subject, causes, units, donors, complete, indicators
             )
         weights[at] = donors * interactions[missing]
+    # The odds of a set of missing variables hold the interaction of each smaller set.
+    if absent := {missing - {pin} for missing in occurring for pin in missing} - {*occurring}:
+        first = tuple((dict(everyone) | dict(min(map(sorted, absent)))).items())
+        model = WorkingModel(spec, _event(spec, first), ())
+        model.assumptions.append(
+            f"the interaction of the missing variables is constant in {model.subject}, and in any "
+            "other pattern that no row has"
+        )
+        chances.record(model)
     return weights
 
 

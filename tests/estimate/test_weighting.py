@@ -230,3 +230,14 @@ def test_a_formula_for_one_sample_reads_no_other():
     assert both["E[A * B]"].estimate == pytest.approx(alone["E[A * B]"].estimate)
     assert both["E[A * B]"].se == pytest.approx(alone["E[A * B]"].se, rel=0.01)
     assert "The weights read only sample whole." in both.notes
+
+
+def test_the_interaction_of_a_pattern_that_no_row_has_is_an_assumption():
+    graph = "A -> {B C}; B -> C; R_A; R_B; R_C"
+    model = Model(graph, dict.fromkeys("ABC", 2), mechanism="no-self-censoring")
+    table = pd.DataFrame(itertools.product([0, 1, np.nan], repeat=3), columns=[*"ABC"])
+    table["n"] = 50
+    lacking = table[table.A.notna() | table.B.notna() | table.C.isna()]
+    whole, part = (model.fit(x, "E[C]", method="ipw", counts="n") for x in (table, lacking))
+    assert not whole.assumptions
+    assert "is constant in (R_A=0, R_B=0, R_C=1)" in part.assumptions[0]
