@@ -33,7 +33,8 @@ CHANGES = 6
 PAUSE = 500
 """The milliseconds between a verdict and the next change."""
 
-CHANGE = """({text, edge}) => new Promise((resolve) => {
+CHANGE = """({text, edge}) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`No verdict for ${text}`)), 20000);
     const [area, verdict] = ["text", "verdict"].map((id) => document.getElementById(id));
     const watcher = new MutationObserver(() => {
         if (!verdict.dataset.verdict || verdict.dataset.verdict === "timed-out") return;
