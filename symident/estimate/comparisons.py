@@ -137,8 +137,9 @@ def shifted(ignorable: Spec, outcome: str, arm: str | None, delta: str) -> Spec:
     edges = [(indicator, outcome), *((name, indicator) for name in causes)]
     if arm and arm not in ignorable.nodes[outcome].parents:
         edges.append((arm, outcome))
-    mean, variance = map(write, law.arguments.values())
-    families = {outcome: f"Normal({mean} + {shift}, var={variance})"}
+    variance, sd = law.variance[0], law.standard_deviation
+    spread = f"sd={write(sd)}" if sd in law.arguments.values() else f"var={write(variance)}"
+    families = {outcome: f"Normal({write(law.mean[0])} + {shift}, {spread})"}
     if not _has_table(ignorable, causes):
         families[indicator] = _logistic(causes)
     return amended(ignorable, families, edges=edges)

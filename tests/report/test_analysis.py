@@ -112,3 +112,11 @@ def test_the_comparisons_of_several_samples_do_not_need_the_model_to_be_identifi
     analysis = Analysis(model.spec, ["E[Y]"], choices, 60)
     for column, share in [(analysis._complete_cases(), 5 / 8), (analysis._at_random(), 6 / 10)]:
         assert column.fit["E[Y]"].estimate == pytest.approx(1 / 2 + share / 4, abs=1e-5)
+
+
+@pytest.mark.parametrize("spread", ["sd=3", "var=3", "sd=1 + s*T"])
+def test_the_default_shift_keeps_the_spread_of_a_family(spread):
+    spec = Model("T -> Y; R_Y", {"T": 2, "Y": f"Normal(a + b*T, {spread})"}).spec
+    sample = SimpleNamespace(values={"Y": np.zeros(1)})
+    shifted = departures.default(spec, read_query(spec, "E[Y]"), sample).spec
+    assert shifted.distributions["Y"].variance == spec.distributions["Y"].variance
