@@ -7,6 +7,7 @@ a working regression among the units that are seen. A query averages those with 
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,8 @@ class Shifted(Route):
                 case [Mean() as mean] if mean in self.means.multiples(gap):
                     given = self.spec.ordered([*dict(mean.levels), *mean.each])
                     self._shifts[mean.of, given].append(Shift(mean, gap))
-        self.plans: dict[Mean, list[Shift]] = {}
+        self.plans: dict[Mean, list[list[Shift]]] = {}
+        """For each mean, the sets of shifts that give it. They must all agree."""
         self._used: set[Expr] = set()
         for _, expr in self.means.asked:
             for unknown in self.means.unknowns(expr):
@@ -101,6 +103,10 @@ class Shifted(Route):
                 impossible.append(f"The shift takes the chance of {shift.mean.of} outside 0 to 1.")
             return found
 
+        def completed(plan: list[Shift], seen: Floats, within: Bools) -> Fitted:
+            cells = ((shift, within & rows.marks(dict(shift.mean.levels))) for shift in plan)
+            return sum((filled(x, where) for x, where in cells if where.any()), Fitted.of(seen))
+
         @cache
         def average(term: Expr) -> Fitted:
             (mean,) = self.means.unknowns(term)
@@ -109,12 +115,15 @@ class Shifted(Route):
             if mean not in self.plans:  # It is a sum, less its terms.
                 gap = self.means.expansion(mean)
                 return -evaluate(gap, lambda x: Fitted.of(0.0) if x == term else average(x))
-            within, total = rows.marks(dict(mean.levels)), Fitted.of(values(mean)[0])
+            within = rows.marks(dict(mean.levels))
             if not within.any():
                 raise InputError(f"No row has{self.means.bar(mean).removeprefix(' |')}.")
-            for shift in self.plans[mean]:
-                if (where := within & rows.marks(dict(shift.mean.levels))).any():
-                    total += filled(shift, where)
+            (first, *others), seen = self.plans[mean], values(mean)[0]
+            total = completed(first, seen, within)
+            for other in others:
+                gaps = completed(other, seen, within).value - total.value
+                if abs(rows.shares @ gaps) > 1e-9 * (rows.shares @ np.abs(total.value * within)):
+                    raise self._disagreement(mean, first, other)
             return stack.mean(total, within)
 
         pairs = zip(self.numbers, self.means.asked, strict=True)
@@ -123,6 +132,17 @@ class Shifted(Route):
         notes = [f"This method makes no use of {listing(unused)}."] if unused else []
         errors = "sandwich, with every fitted model"
         return Answer(numbers, [*impossible, *notes], converged=not impossible, errors=errors)
+
+    def _disagreement(self, mean: Mean, first: list[Shift], second: list[Shift]) -> InputError:
+        labels = {each.expr: label for label, each in self.means.relations.items()}
+        one, other = (
+            listing(labels[shift.gap] for shift in own if shift not in rival)
+            for own, rival in ((first, second), (second, first))
+        )
+        return InputError(
+            f"Two known shifts disagree on the mean of {mean.of} in these data. One is {one}. "
+            f"The other is {other}. Keep one of them."
+        )
 
     def _unused(self) -> list[str]:
         equations = [
@@ -162,22 +182,28 @@ class Shifted(Route):
             return
         spec, held, gates = self.spec, dict(mean.levels), self._gates(mean)
         if self._is_seen(mean):
-            self.plans[mean] = []
+            self.plans[mean] = [[]]
             return
+        plans = []
         for (function, given), shifts in self._shifts.items():
             is_usable = {*held, *gates} <= set(given) and spec.sometimes_unseen.isdisjoint(given)
             if function != mean.of or not is_usable:
                 continue
             cells = assignments(spec, tuple(name for name in given if spec.level_count(name)))
             needed = (x for x in cells if held.items() <= x.items() and spec.possible(x))
-            listed = {frozenset(shift.mean.levels): shift for shift in shifts}
-            found = [listed.get(frozenset(x.items())) for x in needed if gates.items() - x.items()]
-            if all(found):
-                self.plans[mean] = [*filter(None, found)]
-                self._used.update(shift.gap for shift in listed.values())
-                for shift in self.plans[mean]:
-                    self._model(shift)
-                return
+            lacking = (cell for cell in needed if gates.items() - cell.items())
+            choices = [[x for x in shifts if dict(x.mean.levels) == cell] for cell in lacking]
+            if all(choices):
+                first = [each[0] for each in choices]
+                plans.append(first)
+                for k, each in enumerate(choices):
+                    plans += ([*first[:k], rival, *first[k + 1 :]] for rival in each[1:])
+                self._used.update(shift.gap for shift in shifts)
+        if plans:
+            self.plans[mean] = plans
+            for shift in chain.from_iterable(plans):
+                self._model(shift)
+            return
         if mean.of not in self.means.sums:
             raise UnjustifiedError(f"no known shift gives {mean.of} in every unit that lacks it")
         for term in self.means.unknowns(self.means.expansion(mean)):

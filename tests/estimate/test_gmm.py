@@ -282,8 +282,19 @@ def test_a_strong_shadow_in_each_stratum_has_the_interval_of_the_likelihood():
     assert ours.se == pytest.approx(theirs.se, 1e-3)
 
 
-def test_of_two_shifts_for_one_mean_the_unused_is_named():
-    known = [f"E[Y | X, T=1, R_Y=0] = E[Y | X, T={arm}, R_Y=1]" for arm in (0, 1)]
-    model = Model("{X T} -> {Y R_Y}; Y -> R_Y", OPEN | {"T": 2}, known=known)
+@pytest.mark.parametrize(
+    "rival",
+    ["E[Y | X, T=1, R_Y=0] = E[Y | X, T=0, R_Y=1]", "E[Y | T=1, R_Y=0] = E[Y | T=1, R_Y=1] + 5"],
+)
+def test_two_shifts_for_one_mean_must_agree(rival):
     data = shadowed(200).rename(columns={"Z": "X"}).assign(T=[0, 1] * 100)
-    assert f"This method makes no use of {known[0]}." in model.fit(data, "E[Y | T=1]").notes
+
+    def fit(*known):
+        model = Model("{X T} -> {Y R_Y}; Y -> R_Y", OPEN | {"T": 2}, known=list(known))
+        return model.fit(data, "E[Y | T=1]")["E[Y | T=1]"]
+
+    shift = "E[Y | X, T=1, R_Y=0] = E[Y | X, T=1, R_Y=1]"
+    with pytest.raises(InputError, match="disagree") as error:
+        fit(shift, rival)
+    assert shift in str(error.value) and rival in str(error.value)
+    assert fit(shift, "2*E[Y | X, T=1, R_Y=1] = 2*E[Y | X, T=1, R_Y=0]") == fit(shift)
