@@ -96,7 +96,7 @@ class EstimatingEquations:
     def solve(self, u: Floats, likelihood: LogLikelihood | None = None) -> Root:
         """Return a root near a start. No step may lower `likelihood`, if that is given."""
         tolerance = 1e-3 if likelihood else 1e-9
-        (u, sets, here, _, size), _ = damped_newton(
+        (u, sets, here, step, size), _ = damped_newton(
             self._iterate(u, self._sets(u)),
             lambda iterate: not iterate.size > tolerance,
             partial(self._advance, likelihood),
@@ -104,6 +104,7 @@ class EstimatingEquations:
         )
         # Where equations lose rank they hold for no good reason, as at an infinite root.
         converged = size <= 1e-9 and here.open.shape[1] == self._fewest
+        converged = converged and not self._is_running_off(u, sets, step)
         theta, spread = self._spread(u)
         influence = sum(
             (spread @ to_step) @ (np.einsum("pkr,kr->pr", f, m.residuals) * self.weights)
@@ -114,6 +115,11 @@ class EstimatingEquations:
         leverage = (first.gradients * pulls).sum(axis=(0, 1)) * self.weights
         open_, scale = spread @ (here.open * here.scale[:, None]), np.abs(spread) @ here.scale
         return Root(theta, converged, np.asarray(influence), leverage, first, open_, scale)
+
+    def _is_running_off(self, u: Floats, sets: _Sets, step: Floats) -> bool:
+        """Under separation a step seems short only because it shrinks a variance that is tiny."""
+        pairs = zip(sets, self._sets(self._moved(u, step)), strict=True)
+        return any((b.variances < 0.9 * a.variances).any() for (_, a), (_, b) in pairs)
 
     def _iterate(self, u: Floats, sets: _Sets) -> _Iterate:
         here = self._linearise(u, sets)

@@ -73,7 +73,9 @@ class Gee(Regression):
             equations = EstimatingEquations(self.space, [law], equations.weights, known, optimal)
             root = equations.solve(self.space.coordinates(root.theta))
         self._refuse_separation(law, root)
-        if self.bearing == (self.outcome,) and (root.open.size or not root.converged):
+        # A curve's slopes also become alike where a search runs off, whatever the columns are.
+        may_drop_a_term = root.open.size if root.converged else self.is_linear
+        if self.bearing == (self.outcome,) and may_drop_a_term:
             slopes = root.moments.gradients[np.isin(law.parameters, self.space.free)]
             refuse_collinear(self.evidence, slopes.reshape(-1, root.moments.residuals.size))
 

@@ -120,3 +120,18 @@ def test_a_quadratic_in_years_is_fitted_and_what_cannot_be_is_refused():
         DESIGN.fit(DATA * 1e200, method="pairwise")
     with pytest.raises(UnjustifiedError, match="does not give"):
         DESIGN.fit(DATA, "logOR(X, Y | R_Y=0)", method="gee")
+
+
+def test_a_curve_with_no_root_is_not_called_collinear():
+    model = Model("X -> {Y R_Y}", {"X": "continuous", "Y": "Normal(a + b*expit(c*X), var=v)"})
+    x = np.linspace(-2, 2, 41)
+    fit = model.fit({"X": x, "Y": x**3}, "E[Y | X=1]", method="gee")
+    assert "No solution" in fit.withheld["E[Y | X=1]"]
+
+
+@pytest.mark.parametrize("link", ["expit", "Phi"])
+def test_separation_by_one_coefficient_is_refused(link):
+    model = Model("T -> {Y R_Y}", {"T": 2, "Y": f"Bernoulli({link}(a + b*T))"})
+    data = {"T": [0, 0, 0, 1, 1], "Y": [0, 1, None, 0, None], "n": [50, 50, 20, 100, 30]}
+    with pytest.raises(InputError, match="Separation"):
+        model.fit(data, "b", method="gee", counts="n")
