@@ -35,15 +35,7 @@ _SOLUTIONS = 3
 
 def describe(fits: Sequence[FitRecord]) -> Document:
     def said(sentences: Sequence[Sequence[str]]) -> Group:
-        """Say once what holds at every point of a grid, and place the rest."""
-        shared = [line for line in sentences[0] if all(line in lines for lines in sentences)]
-        placed = [
-            f"At {point(fit.grid)}: {line}"
-            for fit, lines in zip(fits, sentences, strict=True)
-            for line in lines
-            if line not in shared
-        ]
-        return notes.paragraphs(shared + placed)
+        return notes.paragraphs(_placed(fits, sentences))
 
     return [
         notes.paragraphs(notes.opening(fits[0].notes)),
@@ -65,7 +57,30 @@ def account(fit: FitRecord) -> list[str]:
 
 def doubts(fits: Sequence[FitRecord]) -> list[str]:
     """Return what must be read with a curve: its method, assumptions and unsettled verdicts."""
-    return list(dict.fromkeys(line for fit in fits for line in _headline(fit)))
+    return _placed(fits, [_headline(fit) for fit in fits])
+
+
+def _placed(fits: Sequence[FitRecord], sentences: Sequence[Sequence[str]]) -> list[str]:
+    """Say each of the fits' sentences once, with its points unless it holds on the whole grid."""
+    shared, placed = [], []
+    for line in dict.fromkeys(line for lines in sentences for line in lines):
+        holds = [line in lines for lines in sentences]
+        inside = [fit.grid for fit, x in zip(fits, holds, strict=True) if x]
+        outside = [fit.grid for fit, x in zip(fits, holds, strict=True) if not x]
+        if not outside:
+            shared.append(line)
+        elif len(outside) < len(inside):
+            placed.append(f"Except at {_points(outside)}: {line}")
+        else:
+            placed.append(f"At {_points(inside)}: {line}")
+    return shared + placed
+
+
+def _points(grids: Sequence[Mapping[str, float]]) -> str:
+    if len(grids[0]) > 1:
+        return "; ".join(map(point, grids))
+    (name,) = grids[0]
+    return f"{name} = {listing((f'{grid[name]:g}' for grid in grids), len(grids))}"
 
 
 def cell(e: Estimate | None) -> str:

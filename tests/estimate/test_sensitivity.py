@@ -1,6 +1,7 @@
 """Grids and tipping points, against closed forms."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from symident import InputError, Model
 from symident.cli import main
 from symident.estimate import knowns, precheck, tipping
 from symident.estimate.estimates import CRITICAL, Estimate
+from symident.estimate.fits import Fits
 
 SHIFT = """
 graph = "Y -> R_Y"
@@ -127,3 +129,11 @@ def test_a_maximum_that_leads_only_in_the_middle_of_a_grid_is_found():
     data = {"A": rng.normal(size=30), "B": [np.nan] * 2 + [*rng.standard_t(3, 30)[2:] / 5]}
     fits = Model("A; B; R_B", families).fit(data, "m", grid="delta=-8,-4,8", null=9)
     assert fits[1]["m"].estimate == pytest.approx(3.81, abs=0.01)
+
+
+def test_what_holds_at_several_points_is_said_once():
+    fit = Model("Y; R_Y", {"Y": 2}).fit({"Y": [0, 1, 1, None]}, "E[Y]")
+    notes = [("Most.", "Some."), ("Most.", "Some."), (), ("Most.",), ("Most.",)]
+    text = str(Fits(tuple(replace(fit, grid={"d": k}, notes=x) for k, x in enumerate(notes))))
+    assert "Except at d = 2: Note: Most." in text and "At d = 0 and 1: Note: Some." in text
+    assert text.count("Most.") == text.count("Some.") == 1
