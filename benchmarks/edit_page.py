@@ -9,7 +9,6 @@ and suggestions of the last change run meanwhile, as they do for a user. It need
 
 import random
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
@@ -87,7 +86,7 @@ def main():
             page.wait_for_selector("#grid .differs")
             changes = measure(page)
     finally:
-        server.send_signal(signal.SIGINT)
+        server.terminate()  # A job that a script runs in the background ignores SIGINT.
         server.wait()
     times = {"a click": [], "typing": [], "`ModelText(text).model.check()`": []}
     for way, text, shown, milliseconds in changes:
