@@ -20,8 +20,9 @@ from common import table
 from scipy.special import expit
 
 import symident
-from symident.estimate import methods, mle, simulation
+from symident.estimate import methods, simulation
 from symident.estimate.justification import without_mechanism
+from symident.estimate.likelihood import mle
 from symident.model.query_reader import read_query
 from symident.sweep import Runner
 

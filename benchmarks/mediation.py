@@ -19,7 +19,7 @@ from scipy import special, stats
 import symident
 from symident.appendix.mediation_study import EFFECTS, Scenario, true_values
 from symident.estimate import simulation
-from symident.estimate.mle import Estimator
+from symident.estimate.likelihood.mle import Estimator
 from symident.model.query_reader import read_query
 from symident.sweep import Runner
 

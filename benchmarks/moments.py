@@ -14,7 +14,7 @@ from common import table
 from scipy.special import expit
 
 import symident
-from symident.estimate import roots
+from symident.estimate.calibration import roots
 
 VARIABLES = {"Y": "continuous", "R_Y": "Bernoulli(expit(a + b*Y))"}
 SHADOW = symident.Model("Z -> Y -> R_Y", {"Z": 3, **VARIABLES})

@@ -15,7 +15,8 @@ from symident.appendix import replicates
 from symident.appendix.exhibits import Cell, Exhibit, Panel, Plot, ValueTable
 from symident.appendix.papers import entry
 from symident.data.sample import Sample
-from symident.estimate import gee, methods, simulation
+from symident.estimate import methods, simulation
+from symident.estimate.criss_cross import gee
 from symident.estimate.rows import Rows
 from symident.estimate.stacked import Stack
 from symident.estimate.weighted import Weighted

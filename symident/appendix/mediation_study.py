@@ -18,7 +18,7 @@ from symident.appendix.exhibits import Cell, Exhibit, Measured, Panel, Plot, Val
 from symident.appendix.papers import entry
 from symident.estimate import bootstrap, simulation
 from symident.estimate.estimates import CRITICAL, LEVEL
-from symident.estimate.mle import Estimator
+from symident.estimate.likelihood.mle import Estimator
 from symident.law.quadrature.joint import numeric
 from symident.model.document import from_document
 from symident.model.queries import Query

@@ -22,7 +22,7 @@ from symident.data.table import name_rows
 from symident.errors import InputError, LimitError
 from symident.estimate import methods
 from symident.estimate.estimates import Estimate, Estimates, critical
-from symident.estimate.mle import Estimator
+from symident.estimate.likelihood.mle import Estimator
 from symident.estimate.weighted import Weighted
 from symident.law.base import totals_in
 from symident.law.quadrature.expectations import cells, floats

@@ -9,20 +9,22 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
-from symident.estimate import heavy_weights, justification, roots
-from symident.estimate.bridges import Bridged
-from symident.estimate.effects import Effects
+from symident.estimate import justification
+from symident.estimate.calibration import roots
+from symident.estimate.calibration.bridges import Bridged
+from symident.estimate.calibration.gmm import NoRootError
+from symident.estimate.calibration.routes import Calibrated, CalibratedEffects, Mechanism
+from symident.estimate.causal.effects import Effects
 from symident.estimate.estimates import Estimate, Estimates
 from symident.estimate.functionals import parts_of
-from symident.estimate.gmm import NoRootError
-from symident.estimate.moment_routes import Calibrated, CalibratedEffects, Mechanism
 from symident.estimate.observational import CompleteCases, Observational, WholeSample
 from symident.estimate.precheck import read_question
 from symident.estimate.route import Answer, Asked, Route
 from symident.estimate.rows import Rows
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.weighted import Weighted
-from symident.estimate.weighting import Weights
+from symident.estimate.weights import heavy_weights
+from symident.estimate.weights.weighting import Weights
 from symident.model.constructs import Construct, in_words, used
 from symident.model.names import listing
 from symident.model.queries import Query

@@ -13,12 +13,12 @@ import sympy
 from symident.errors import UnjustifiedError
 from symident.estimate.coefficients import predictors
 from symident.estimate.functionals import OddsRatio
-from symident.estimate.maximization import maximize
-from symident.estimate.objective import Objective
+from symident.estimate.likelihood.maximization import maximize
+from symident.estimate.likelihood.objective import Objective
+from symident.estimate.likelihood.starts import first_start
 from symident.estimate.rows import RANK, inverse, is_saturated, refuse_collinear, working_terms
 from symident.estimate.space import known_values, space
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
-from symident.estimate.starts import first_start
 from symident.law.base import bearing
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.likelihood import Likelihood

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from symident.estimate.uncertainty import Uncertainty
+from symident.estimate.likelihood.uncertainty import Uncertainty
 from symident.law.base import totals_in
 from symident.law.quadrature.designs import ORIGIN
 from symident.law.quadrature.expectations import region_of

@@ -16,8 +16,8 @@ from symident.data.table import DataTable
 from symident.errors import InputError, UnjustifiedError
 from symident.estimate import knowns
 from symident.estimate.fits import Fit, Fits
-from symident.estimate.imputer import Imputer
 from symident.estimate.justification import inseparable, without_mechanism
+from symident.estimate.likelihood.imputer import Imputer
 from symident.estimate.procedure import Procedure, Settings
 from symident.estimate.sensitivity import Sensitivity
 from symident.model.nodes import numbered

@@ -12,7 +12,7 @@ import numpy as np
 
 from symident.checker.tables.exact import read_number
 from symident.errors import InputError
-from symident.estimate import constraints
+from symident.estimate.likelihood import constraints
 from symident.estimate.space import ParameterSpace, known_values
 from symident.law.quadrature import contrasts
 from symident.law.quadrature.contrasts import Contrasts

@@ -24,14 +24,15 @@ import sympy
 from symident.data.sample import Sample
 from symident.data.table import name_rows
 from symident.errors import UnjustifiedError
-from symident.estimate import heavy_weights, justification
-from symident.estimate.chances import Chances
+from symident.estimate import justification
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import Average, Functional, OddsRatio, Term, evaluate
 from symident.estimate.rows import Rows, is_saturated
 from symident.estimate.stacked import Fitted, Operand, Stack
 from symident.estimate.weighted import Weighted
-from symident.estimate.working import WorkingFit, WorkingModel, passed_over
+from symident.estimate.weights import heavy_weights
+from symident.estimate.weights.chances import Chances
+from symident.estimate.weights.working import WorkingFit, WorkingModel, passed_over
 from symident.law.quadrature.joint import numeric
 from symident.model.functions import indicator, symbol
 from symident.model.names import quoted

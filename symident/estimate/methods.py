@@ -7,17 +7,19 @@ from functools import lru_cache, partial
 import numpy as np
 
 from symident.errors import InputError, UnjustifiedError, did_you_mean
-from symident.estimate import constraints, justification, mle, precheck, weighting_known
+from symident.estimate import justification, precheck
+from symident.estimate.calibration.moments import ByEquations
+from symident.estimate.criss_cross.gee import Gee
+from symident.estimate.criss_cross.pairwise import Pairwise
+from symident.estimate.criss_cross.regression import Regression
 from symident.estimate.derived import ROUTES, Derived
-from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
+from symident.estimate.likelihood import constraints, mle
 from symident.estimate.means import MeanEquations
-from symident.estimate.moments import ByEquations
-from symident.estimate.pairwise import Pairwise
 from symident.estimate.precheck import Precheck, result
-from symident.estimate.regression import Regression
 from symident.estimate.shifts import Shifted
 from symident.estimate.weighted import Weighted
+from symident.estimate.weights import weighting_known
 from symident.law.base import totals_in
 from symident.law.quadrature.expectations import cells, region_of
 from symident.law.quadrature.joint import numeric, obstacle

@@ -10,7 +10,7 @@ from symident.estimate.route import Asked
 from symident.estimate.space import known_values
 from symident.estimate.stacked import Fitted, Stack
 from symident.estimate.terms import Law, Terms
-from symident.estimate.weighting import Weighting, Weights
+from symident.estimate.weights.weighting import Weighting, Weights
 from symident.identify.selection.regressions import outcome_of
 from symident.model import independence
 from symident.model.constructs import Construct

@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 from symident import budget
 from symident.certificates.arguments import BySteps
 from symident.errors import InputError, LimitError
-from symident.estimate import coefficients, knowns, weighting_known
+from symident.estimate import coefficients, knowns
+from symident.estimate.weights import weighting_known
 from symident.identify import planner
 from symident.law.quadrature.joint import numeric
 from symident.model.expressions import Mediated, Parameter, leaves

@@ -10,11 +10,12 @@ from symident.conditions import assumptions
 from symident.data.missingness import patterns
 from symident.data.sample import Sample
 from symident.errors import InputError, UnjustifiedError
-from symident.estimate import bootstrap, knowns, methods, mle
+from symident.estimate import bootstrap, knowns, methods
 from symident.estimate.derived import ROUTES
 from symident.estimate.estimates import Estimate, Estimates, OtherSolution
 from symident.estimate.fits import Fit, combined
 from symident.estimate.justification import without_idle_latents, without_mechanism
+from symident.estimate.likelihood import mle
 from symident.estimate.precheck import Precheck, not_identified, read_question
 from symident.estimate.space import known_values
 from symident.identify.selection.regressions import outcome_of

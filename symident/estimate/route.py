@@ -10,9 +10,9 @@ from symident.conditions import assumptions
 from symident.estimate import precheck
 from symident.estimate.estimates import GoodnessOfFit
 from symident.estimate.functionals import compose
-from symident.estimate.heavy_weights import Overlap
 from symident.estimate.stacked import Fitted, Stack
-from symident.estimate.weighting import Weights
+from symident.estimate.weights.heavy_weights import Overlap
+from symident.estimate.weights.weighting import Weights
 from symident.law.quadrature.expectations import cells
 from symident.model.constructs import Construct
 from symident.model.expressions import Expr, Names, interpret

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.errors import InputError, UnjustifiedError, UnsettledError
-from symident.estimate.gmm import FEW
+from symident.estimate.calibration.gmm import FEW
 from symident.estimate.route import Answer, Asked, Route, evaluate
 from symident.estimate.stacked import Fitted, Operand, Stack
-from symident.estimate.working import Link, WorkingFit, WorkingModel
+from symident.estimate.weights.working import Link, WorkingFit, WorkingModel
 from symident.model import independence
 from symident.model.constructs import Construct
 from symident.model.expressions import Expr, Names

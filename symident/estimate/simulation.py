@@ -13,7 +13,8 @@ from symident.checker.findings import WrongError
 from symident.checker.tables.exact import ExactLaw, read_law
 from symident.data.sample import SAMPLE_COLUMN, Sample
 from symident.errors import InputError, LimitError
-from symident.estimate import constraints, given_law, knowns
+from symident.estimate import given_law, knowns
+from symident.estimate.likelihood import constraints
 from symident.estimate.space import known_values, space
 from symident.graphical import contradictions
 from symident.law.quadrature.designs import ORIGIN

@@ -23,8 +23,8 @@ from symident.estimate.route import Answer, Asked, Route
 from symident.estimate.rows import Rows
 from symident.estimate.space import known_values
 from symident.estimate.stacked import Block, Equations, Fitted, Stack
-from symident.estimate.weighting import Weighting, Weights
-from symident.estimate.working import Link, WorkingModel, extrapolated
+from symident.estimate.weights.weighting import Weighting, Weights
+from symident.estimate.weights.working import Link, WorkingModel, extrapolated
 from symident.identify.selection.regressions import outcome_of
 from symident.law.quadrature.expectations import cells
 from symident.model.constructs import Construct

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from symident.estimate import heavy_weights
+from symident.estimate.weights import heavy_weights
 
 
 @pytest.fixture

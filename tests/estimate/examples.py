@@ -9,9 +9,7 @@ import symident
 from symident import Model
 from symident.data.matching import read_sample
 from symident.data.reading import Reading
-from symident.estimate import (
-    mle,
-)
+from symident.estimate.likelihood import mle
 from symident.model.query_reader import read_query
 
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"

@@ -4,7 +4,8 @@ import numpy as np
 
 from symident import Model
 from symident.data.matching import read_sample
-from symident.estimate import bootstrap, mle
+from symident.estimate import bootstrap
+from symident.estimate.likelihood import mle
 from tests.estimate.examples import CELLS, STRATA
 
 

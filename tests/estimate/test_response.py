@@ -8,10 +8,10 @@ from scipy import optimize, special
 import symident
 from symident import InputError, Model
 from symident.data.matching import read_sample
-from symident.estimate.chances import Chances
 from symident.estimate.rows import Rows
 from symident.estimate.stacked import Stack
-from symident.estimate.working import WorkingModel
+from symident.estimate.weights.chances import Chances
+from symident.estimate.weights.working import WorkingModel
 from symident.model.document import from_document
 from tests.estimate.examples import CRISS_CROSS, DATA, ODDS
 

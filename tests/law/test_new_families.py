@@ -14,7 +14,7 @@ import symident
 from symident import Model
 from symident.data.matching import read_sample
 from symident.errors import InputError
-from symident.estimate import mle
+from symident.estimate.likelihood import mle
 from symident.model.families import FAMILIES, Distribution, Family
 from symident.model.functions import symbol
 from symident.model.query_reader import read_query

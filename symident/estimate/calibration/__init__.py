@@ -1,0 +1,1 @@
+"""Response probabilities that solve moment equations: the method `gmm`."""

@@ -1,0 +1,1 @@
+"""The estimators of Guo, Zhao and Nabi (2023): the pairwise likelihood and `gee`."""

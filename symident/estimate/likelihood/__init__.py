@@ -1,0 +1,1 @@
+"""Maximum likelihood: its searches, its errors and tests, and imputation from it."""
