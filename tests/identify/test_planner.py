@@ -175,3 +175,8 @@ def test_the_whole_takes_the_order_of_its_part_and_keeps_causes_first():
     assert list(ordered.nodes) == ["B", "A", "C", "R_A", "S", "R_S"]
     assert ordered.nodes["C"].parents == ("B", "A")
     assert cut.in_order_of(whole, Model("A B R_A").spec) is whole
+
+
+def test_time_that_runs_out_while_the_engines_are_chosen_gives_a_result():
+    model = Model("Late -> R_Late; Idle", {"Late": 2, "Idle": 7})
+    assert model.check("P(Late)", timeout=1e-9).timed_out

@@ -102,7 +102,7 @@ def is_quick(question: Question, most: int = _QUICK_WORK) -> bool:
     try:
         layout = Layout.of(question)
         return bool(layout.size) and work(EvidenceMap(layout, Knowledge(), Piece())) <= most
-    except LimitError:
+    except (LimitError, OutOfTimeError):
         return False
 
 
