@@ -73,10 +73,13 @@ class Shifted(Route):
     def fit(self, stack: Stack) -> Answer:
         rows, impossible = stack.rows, list[str]()
 
-        def values(mean: Mean) -> tuple[Floats, Bools]:
+        def function_values(mean: Mean) -> Floats:
             function = Formula(as_sympy(self.means.functions[mean.of].meaning), {})
+            return np.atleast_1d(function.value(np.empty(0), rows.values))
+
+        def values(mean: Mean) -> tuple[Floats, Bools]:
             seen = rows.marks(dict(mean.levels)) & rows.marks(self._gates(mean))
-            return np.where(seen, function.value(np.empty(0), rows.values), 0), seen
+            return np.where(seen, function_values(mean), 0), seen
 
         @cache
         def regression(mean: Mean) -> WorkingFit:
@@ -124,7 +127,7 @@ class Shifted(Route):
                 gaps = completed(other, seen, within).value - total.value
                 if abs(rows.shares @ gaps) > 1e-9 * (rows.shares @ np.abs(total.value * within)):
                     raise self._disagreement(mean, first, other)
-            return stack.mean(total, within)
+            return stack.exact(stack.mean(total, within), function_values(mean))
 
         pairs = zip(self.numbers, self.means.asked, strict=True)
         numbers = {label: evaluate(expr, average) for label, (_, expr) in pairs}

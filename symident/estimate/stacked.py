@@ -30,7 +30,7 @@ from symident.numerics.jets import Jet
 
 _RANK = 1e-11
 """A singular value of a block's derivative, with its sides scaled, counts as zero below this."""
-_OPEN = 1e-6
+_OPEN, _ROUNDING = 1e-6, 1e-6
 
 Design: TypeAlias = "Floats | sparse.csr_array"
 """A line for each coefficient, and a column for each row or one for all."""
@@ -167,6 +167,18 @@ class Stack:
         block = Block(np.array([mass @ values.value / mass.sum()]))
         mean = block.coefficient(0)
         self.add(block, Equations(np.ones((1, 1)), weights * (values - mean)))
+        return mean
+
+    def exact(self, mean: Fitted, values: Floats) -> Fitted:
+        """Return a mean of some values, or the one value at which it lies with no spread.
+
+        With no events, a fitted chance is only near 0. Its logarithm would seem finite and precise.
+        """
+        values = np.union1d(values[np.isfinite(values)], [0.0])
+        nearest, *others = values[np.argsort(np.abs(values - float(mean)))[:2]]
+        limit = _ROUNDING * abs(others[0] - nearest if others else 1.0)
+        if abs(float(mean) - nearest) < limit and (np.abs(self.influence([mean])) < limit).all():
+            return Fitted.of(nearest)
         return mean
 
     def total(self, equations: Equations) -> Floats:

@@ -80,7 +80,8 @@ class Bridged(Route):
                 is_convex=False,
                 hidden=sum(self.bridge.proxy in used for used in bound.uses),
             )
-            return stack.mean(gmm.solve(stack, system).predict(bound.designs[0])) * scale + centre
+            bridge = gmm.solve(stack, system).predict(bound.designs[0])
+            return stack.exact(stack.mean(bridge) * scale + centre, values)
 
         numbers = {label: evaluate(expr, mean) for label, expr in self.numbers.items()}
         notes = passed_over(self.spec, self.spec.distributions)

@@ -27,6 +27,7 @@ from symident.estimate.causal.stages import (
     Stage,
     event_of,
     knots,
+    stages_of,
 )
 from symident.estimate.stacked import Fitted, Operand, Stack
 from symident.estimate.weights.chances import predicting
@@ -61,11 +62,17 @@ class Chains:
 
     def weighted(self, plan: Plan) -> Fitted:
         """Return a plan's value by the weights of its last stage."""
-        return self._number(plan, self._weighted)
+        return self._exact(plan, self._number(plan, self._weighted))
 
     def augmented(self, plan: Plan) -> Fitted:
         """Return a plan's value by its regressions, each corrected by its weights if it has any."""
-        return self._number(plan, self._augmented)
+        return self._exact(plan, self._number(plan, self._augmented))
+
+    def _exact(self, plan: Plan, number: Fitted) -> Fitted:
+        every = np.ones(len(self.rows), bool)
+        ends = (stage.rest for stage in stages_of(plan) if isinstance(stage.rest, Integrand))
+        values = [self._value(end, every, {}).value for end in ends]
+        return self.stack.exact(number, np.concatenate(values)) if values else number
 
     def _number(self, plan: Plan, chain: Callable[[Plan], Fitted]) -> Fitted:
         if isinstance(plan, Parts):

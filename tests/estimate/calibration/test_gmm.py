@@ -298,3 +298,12 @@ def test_two_shifts_for_one_mean_must_agree(rival):
         fit(shift, rival)
     assert shift in str(error.value) and rival in str(error.value)
     assert fit(shift, "2*E[Y | X, T=1, R_Y=1] = 2*E[Y | X, T=1, R_Y=0]") == fit(shift)
+
+
+def test_a_bridge_in_an_arm_with_no_events_is_exactly_zero():
+    model = Model("U -> {Z W A Y}; Z -> A -> Y; W -> Y", dict.fromkeys("UZWAY", 2), latent=["U"])
+    rng = np.random.default_rng(2)
+    u = rng.integers(0, 2, 600)
+    z, w, a, y = 1 * (rng.random((4, 600)) < 0.2 + 0.6 * u)
+    fit = model.fit({"Z": z, "W": w, "A": a, "Y": y * (1 - a)}, "E[Y | do(A=1)]", method="gmm")
+    assert fit.params.item() == 0 and fit["E[Y | do(A=1)]"].se is None

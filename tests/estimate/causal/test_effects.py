@@ -324,3 +324,19 @@ def test_an_arm_with_no_spread_gives_no_interval():
     ratio = "P(Y=1 | do(A=1)) / P(Y=1 | do(A=0))"
     fit = Model("C -> {A Y}; A -> Y").fit(data.assign(Y=(data.Y > 1) * (1 - data.A)), ratio)
     assert (fit[ratio].estimate, fit[ratio].se) == (0, None)
+
+
+@pytest.mark.parametrize("method", ["ipw", "aipw"])
+@pytest.mark.parametrize(
+    ("family", "level"),
+    [("Bernoulli(expit(a + b*A + c*X))", 0), ("Poisson(exp(a + b*A + c*X))", 0), (2, 1)],
+)
+def test_an_arm_whose_outcomes_are_all_alike_has_no_finite_logarithm(method, family, level):
+    rng = np.random.default_rng(2)
+    x, a = rng.normal(size=300), rng.integers(0, 2, 300)
+    y = np.where(a, level, rng.random(300) < expit(x))
+    model = Model("X -> {A Y}; A -> Y", {"X": "continuous", "A": 2, "Y": family})
+    mean, log = "E[Y | do(A=1)]", f"log((E[Y | do(A=1)] - {level})^2)"
+    fit = model.fit({"X": x, "A": a, "Y": y}, [mean, log, ATE], method=method)
+    assert (fit[mean].estimate, fit[mean].se) == (level, None)
+    assert log in fit.withheld and fit[ATE].se > 0.02
