@@ -96,6 +96,12 @@ class Route(ABC):
     @abstractmethod
     def fit(self, stack: Stack) -> Answer: ...
 
+    def _no_spread(self, mean: Fitted) -> str:
+        return (
+            f"A mean or chance in {self.asked.query.text} is {float(mean):g} with no spread, as "
+            "when an event never occurs. The intervals take that as known."
+        )
+
 
 def evaluate(expr: Expr, leaf: Callable[[Expr], Fitted]) -> Fitted:
     """Do a query's arithmetic on the estimates of its terms."""

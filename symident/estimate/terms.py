@@ -87,6 +87,7 @@ class Terms(Route):
         found: dict[Weighting, Weights] = {}
         notes, assumptions = list(self.notes), list[str]()
         is_likelihood = self._is_likelihood() and not stack.rows.is_weighted
+        is_compared = any([*functionals.terms_of(expr)][1:] for expr in self.numbers.values())
 
         @cache
         def weights(law: Law) -> Fitted:
@@ -113,7 +114,10 @@ class Terms(Route):
             if self._has_cells(term):
                 if isinstance(term, OddsRatio):
                     return _log_odds_ratio(stack, term, weights(law))
-                return _average(stack, term, weights(law))
+                mean = _average(stack, term, weights(law))
+                if is_compared and float(mean) in (0, 1) and not stack.influence([mean]).any():
+                    notes.append(self._no_spread(mean))
+                return mean
             notes.extend(extrapolated(self.spec, stack.rows, term.at, weights(law).value != 0))
             if isinstance(term, OddsRatio):
                 return family(law).log_odds_ratio(term)

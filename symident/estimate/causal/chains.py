@@ -57,6 +57,8 @@ class Chains:
         self.spec, self.stack, self.rows, self.weights = spec, stack, stack.rows, weights
         self.overlaps: dict[tuple[NodeLaw, Levels] | Event, Overlap] = {}
         self.notes: list[str] = []
+        self.is_separated = False
+        """Whether a fit predicts some rows with certainty, which a note then says."""
         self.marks, self._fit = cache(self._new_marks), cache(self._new_fit)
         self._fit_rest, self._reference = cache(self._new_fit_rest), cache(self._new_reference)
 
@@ -69,6 +71,9 @@ class Chains:
         return self._exact(plan, self._number(plan, self._augmented))
 
     def _exact(self, plan: Plan, number: Fitted) -> Fitted:
+        is_modelled = any(x.factors is None and not x.is_saturated for x in stages_of(plan))
+        if is_modelled and not self.is_separated:  # A curve's tail is tiny, and yet not 0.
+            return number
         every = np.ones(len(self.rows), bool)
         ends = (stage.rest for stage in stages_of(plan) if isinstance(stage.rest, Integrand))
         values = [self._value(end, every, {}).value for end in ends]
@@ -281,7 +286,7 @@ class Chains:
         if model.link in ("expit", "Phi") and not model.is_saturated and used.any():
             seen = Fitted.of(outcome).value[used]
             if not seen.any() or (seen == 1).all():  # A search would only come near that chance.
-                model = WorkingModel(self.spec, subject, ())
+                model, self.is_separated = WorkingModel(self.spec, subject, ()), True
                 self.notes.append(
                     f"The chance of {subject} is {seen[0]:g} in all the rows that it is fitted "
                     "to. The intervals take that as known."
@@ -289,6 +294,7 @@ class Chains:
         fit = model.fit(self.stack, outcome, base)
         self.notes += extrapolated(self.spec, self.rows, by.at, fit.used)
         if fit.separated.any() and not model.is_saturated:
+            self.is_separated = True
             self.notes.append(
                 f"Separation: {predicting(fit)} {model.subject} with certainty, in "
                 f"{name_rows(np.sort(self.rows.numbers[fit.separated]))}. The intervals take "

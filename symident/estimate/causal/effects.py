@@ -87,9 +87,14 @@ class Effects(Route):
         number = chains.augmented if self._is_augmented else chains.weighted
         leaf = cache(lambda term: number(self.plans[term]))
         numbers = {label: evaluate(form, leaf) for label, form in self._forms.items()}
+        notes = [*self._notes, *chains.notes]
+        if not (self._is_augmented and chains.is_separated):
+            terms = (x for form in self._forms.values() for x in ex.leaves(form))
+            means = (leaf(x) for x in terms if x in self.plans and [*stages_of(self.plans[x])])
+            notes += [self._no_spread(mean) for mean in means if not mean.jet.gradient]
         return Answer(
             numbers,
-            [*self._notes, *chains.notes],
+            notes,
             assumptions=self._assumed,
             weights=[*fitted.values()],
             overlaps=[*chains.overlaps.values()],

@@ -340,3 +340,19 @@ def test_an_arm_whose_outcomes_are_all_alike_has_no_finite_logarithm(method, fam
     fit = model.fit({"X": x, "A": a, "Y": y}, [mean, log, ATE], method=method)
     assert (fit[mean].estimate, fit[mean].se) == (level, None)
     assert log in fit.withheld and fit[ATE].se > 0.02
+    assert any(note.endswith("take that as known.") for note in fit.notes)
+
+
+def test_weights_say_that_a_group_with_no_events_is_taken_as_certain():
+    data = {"A": [0, 0, 0, 1, 1, 1] * 9, "Y": [0, 1, None, 0, 0, None] * 9}
+    fit = Model("A -> {Y R_Y}").fit(data, "E[Y | A=1] - E[Y | A=0]", method="ipw", levels=2)
+    assert any("is 0 with no spread" in note for note in fit.notes)
+
+
+def test_a_tiny_mean_at_a_high_dose_keeps_its_logarithm():
+    rng = np.random.default_rng(2)
+    x, a = rng.normal(size=300), rng.uniform(0, 30, 300)
+    variables = {"X": "continuous", "A": "continuous", "Y": "Poisson(exp(a + b*A + c*X))"}
+    data, log = {"X": x, "A": a, "Y": rng.poisson(np.exp(5 - a))}, "log(E[Y | do(A=28)])"
+    found = Model("X -> {A Y}; A -> Y", variables).fit(data, log, method="aipw")[log]
+    assert abs(found.estimate + 23) < 3 * found.se < 3
