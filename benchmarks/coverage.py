@@ -139,6 +139,8 @@ class Design:
     """Whether units are sampled with unequal chances, and weighted."""
     repeats: int = 1
     """How many times the usual number of runs it gets."""
+    graph: str = ""
+    """If given, the model that is fitted, in place of the one that the data are drawn from."""
 
 
 def mediation(setting, method="mle", size=1_000):
@@ -170,6 +172,7 @@ def job_corps():
 
 PAPER, LINE = {ODDS: 0.9 / 8.19}, {"alpha": -1.4, "beta": 0.9}
 CLUSTERS, STRATA = {"cluster": "cluster"}, {"strata": "strata", "weights": "w"}
+SHIFT = {"known": "E[Y | X, R_Y=0] = E[Y | X, R_Y=1] + 2"}
 INCOME = {"alpha": 0.35, "beta": 0.905, ODDS: 0.905 / 0.073}
 RANDOM = {
     "a new random graph, binary": (random_graphs.draw, True),
@@ -251,6 +254,8 @@ DESIGNS = [
             ("MAR regression", 600, {"E[Y]": 1}, CLUSTERS),
         )
     ),
+    Design("pattern mixture", "means", 1_000, {"E[Y]": 2}, SHIFT, graph="X -> Y; {X Y} -> R_Y"),
+    Design("MAR regression", "aipw", 600, {"E[Y]": 1}, CLUSTERS, graph="X -> {Y R_Y}"),
 ]
 
 
@@ -326,6 +331,8 @@ def through_the_api(model, design, seed):
         data = data.assign(w=1 / chance)[
             np.random.default_rng([seed, 1]).random(len(data)) < chance
         ]
+    if design.graph:
+        model = symident.Model(design.graph, {"X": "continuous", "Y": "continuous"})
     fit = model.fit(data, list(design.truths), method=design.method, seed=seed, **design.options)
     return fit.estimates if fit.converged else {}
 
@@ -348,7 +355,7 @@ def batch(task):
 
 def summary(design, found, seconds):
     extras = ", ".join(
-        key if key == value else f"{key} {value}"
+        key if key == value else f"{key} {value}".replace("|", r"\|")
         for key, value in design.options.items()
         if key != "weights" and value
     )
