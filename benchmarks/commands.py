@@ -193,7 +193,7 @@ def audit(papers):
 def catalog(size):
     names = symident.catalog_names()[:size]
     return (
-        f"{len(names)} entries",
+        f"{len(names)} of the entries",
         lambda: [*names, "--json"],
         lambda: [entry.to_json() for entry in appendix.catalog() if entry.name in names],
     )
