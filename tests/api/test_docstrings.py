@@ -3,6 +3,7 @@
 import inspect
 import re
 from enum import Enum
+from functools import cached_property
 from importlib import import_module
 
 import pytest
@@ -32,6 +33,8 @@ def reachable():
         yield thing
         members = inspect.getmembers(thing) if inspect.isclass(thing) else []
         for name, member in members:
+            if isinstance(member, cached_property):
+                member = property(member.func)
             function = member.fget if isinstance(member, property) else member
             is_ours = str(getattr(function, "__module__", "")).startswith("symident")
             if inspect.isroutine(function) and is_ours and not name.startswith("_"):
