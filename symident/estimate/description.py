@@ -20,7 +20,7 @@ METHODS = {
     "eif": "the efficient influence function",
     "means": "the known equations in means",
     "ipw": "inverse probability weighting",
-    "aipw": "doubly robust weighting",
+    "aipw": "augmented weighting",
     "gmm": "the generalised method of moments",
     "ignorable": "the ignorable likelihood",
     "complete-case": "complete-case analysis",
