@@ -51,13 +51,7 @@ if TYPE_CHECKING:
 )
 @options.force
 @options.levels
-@options.counts
-@options.weights
-@options.na
-@options.id_column
-@options.time
-@options.strata
-@options.cluster
+@options.reading
 @options.count(
     "--bootstrap",
     least=0,
@@ -127,13 +121,7 @@ def fit(
 @click.argument("source", metavar="MODEL")
 @click.argument("data", nargs=-1, required=True)
 @options.queries(help='"P(Y=1)", "E[Y | do(T=1)]", a table such as "P(Y | X)"... May repeat.')
-@options.counts
-@options.weights
-@options.na
-@options.id_column
-@options.time
-@options.strata
-@options.cluster
+@options.reading
 @options.known
 @options.levels
 @options.limits

@@ -61,13 +61,7 @@ def draw(
 @options.repeated(
     "--data", metavar="FILE", help="A table to analyse, as for fit; or NAME=FILE for each sample."
 )
-@options.counts
-@options.weights
-@options.na
-@options.id_column
-@options.time
-@options.strata
-@options.cluster
+@options.reading
 @options.limits
 @options.grid
 @options.null

@@ -86,6 +86,13 @@ scheduler = click.option(
 )
 
 
+def reading(command: FC) -> FC:
+    """Add the options that say how a table is read, which are the fields of `Reading`."""
+    for option in reversed((counts, weights, na, id_column, time, strata, cluster)):
+        command = option(command)
+    return command
+
+
 def split_levels(levels: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
     """Return the `--levels` options as fixed counts, or else as the text of their ranges."""
     text = ",".join(levels)
