@@ -320,16 +320,13 @@ class WorkingFit:
             If the rows that were used say nothing of the mean in one of these.
         """
         where = self.used if where is None else where
-        index = self._predictor(where, at or {})
-        is_direct = self.model.is_saturated or self.model.link == "identity"
-        return (index if is_direct else index.apply(self.model.link)).where(where)
+        return self._linked(self._predictor(where, at or {})).where(where)
 
     def at(self, values: Columns) -> Floats:
         """Return the fitted mean at any values of the causes, with no derivatives."""
-        model, every = self.model, np.ones(len(next(iter(values.values()))), bool)
-        index = model.index(self.block.coefficients, values, every)[0]
-        is_direct = model.is_saturated or model.link == "identity"
-        return index if is_direct else Fitted.of(index).apply(model.link).value
+        every = np.ones(len(next(iter(values.values()))), bool)
+        index = self.model.index(self.block.coefficients, values, every)[0]
+        return self._linked(Fitted.of(index)).value
 
     def odds(self, where: Bools) -> Fitted:
         """Return the odds of a fitted chance in some rows, and 0 in the others."""
@@ -337,6 +334,11 @@ class WorkingFit:
             return self._predictor(where, {}).apply("exp").where(where)
         chance = self.mean(where)
         return chance / (1 - chance)
+
+    def _linked(self, index: Fitted) -> Fitted:
+        """A saturated model's coefficients are the means themselves."""
+        is_direct = self.model.is_saturated or self.model.link == "identity"
+        return index if is_direct else index.apply(self.model.link)
 
     def _index(self, where: Bools, at: Mapping[str, float]) -> tuple[Floats, Design]:
         model, coefficients = self.model, self.block.coefficients
@@ -392,8 +394,10 @@ def extrapolated(spec: Spec, rows: Rows, at: Mapping[str, float], used: Bools) -
 def passed_over(spec: Spec, names: Iterable[str], clauses: Sequence[str] = ()) -> list[str]:
     """Return a note that some nodes' families, if any, are unused, and what is used instead."""
     declared = [quoted(name) for name in names if name in spec.distributions]
+    if not declared:
+        return []
     instead = f" It gives way to a model in which {', and '.join(clauses)}." if clauses else ""
-    return [f"The family of {listing(declared)} plays no part in this.{instead}"] * bool(declared)
+    return [f"The family of {listing(declared)} plays no part in this.{instead}"]
 
 
 def _constants(at: Mapping[str, float] | None, size: int) -> dict[str, Floats]:
